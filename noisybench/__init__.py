@@ -1,0 +1,19 @@
+"""noisybench: the benchmark for multi-label classification under label noise."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from noisybench.api.arrays import corrupt, evaluate
+    from noisybench.api.running import run
+
+__all__ = ["corrupt", "evaluate", "run"]
+
+# Loaded on first use, so that importing a contract or asking for --help stays quick.
+_MODULES = {"corrupt": "arrays", "evaluate": "arrays", "run": "running"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'noisybench' has no attribute {name!r}")
+    return getattr(import_module(f"noisybench.api.{_MODULES[name]}"), name)

@@ -1,0 +1,63 @@
+"""What plugins implement and receive. Importing this package does not import torch.
+
+The one contract that needs torch, `Network`, is in `noisybench.contracts.network`.
+"""
+
+from noisybench.contracts.arrays import Array, Labels, Matrix
+from noisybench.contracts.backbone import Backbone, Encoder, EncoderState, Feed, NetworkSpec, Recipe
+from noisybench.contracts.component import Component, option
+from noisybench.contracts.dataset import Dataset, DatasetSource, Format, InputKind, Split
+from noisybench.contracts.diagnostics import Diagnostics, Fitted, PairScores, Predictor
+from noisybench.contracts.errors import DivergedError, InputError, UnsupportedError
+from noisybench.contracts.hooks import Entry, hookimpl
+from noisybench.contracts.method import Faithfulness, LossMethod, Method
+from noisybench.contracts.metric import Metric, RankMetric, Scored
+from noisybench.contracts.noise import NoiseContext, NoiseModel, Rates
+from noisybench.contracts.task import Need, Regulators, Task
+from noisybench.contracts.trainer import Model, Objective, Observer, Stage, Step, Trainer
+
+__all__ = [
+    "Array",
+    "Backbone",
+    "Component",
+    "Dataset",
+    "DatasetSource",
+    "Diagnostics",
+    "DivergedError",
+    "Encoder",
+    "EncoderState",
+    "Entry",
+    "Faithfulness",
+    "Feed",
+    "Fitted",
+    "Format",
+    "InputError",
+    "InputKind",
+    "Labels",
+    "LossMethod",
+    "Matrix",
+    "Method",
+    "Metric",
+    "Model",
+    "Need",
+    "NetworkSpec",
+    "NoiseContext",
+    "NoiseModel",
+    "Objective",
+    "Observer",
+    "PairScores",
+    "Predictor",
+    "RankMetric",
+    "Rates",
+    "Recipe",
+    "Regulators",
+    "Scored",
+    "Split",
+    "Stage",
+    "Step",
+    "Task",
+    "Trainer",
+    "UnsupportedError",
+    "hookimpl",
+    "option",
+]

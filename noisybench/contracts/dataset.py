@@ -1,0 +1,78 @@
+"""Datasets as plugins hand them to the harness."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from noisybench.contracts.arrays import Array, Labels, Matrix
+from noisybench.contracts.component import Component
+
+InputKind: TypeAlias = Literal["features", "text", "image"]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Rows of a dataset.
+
+    `inputs` is a float matrix, dense or CSR, for features; for text and images it is a
+    one-dimensional object array of strings: the texts, or the files' paths.
+    """
+
+    inputs: Matrix
+    labels: Labels
+    noisy_labels: Labels | None = None
+    """A second, less reliable labelling of the same rows."""
+    groups: Array | None = None
+    """Rows with equal values stay on one side of any split or fold."""
+    trusted: Array | None = None
+    """True where the owner of the data vouches for the row's labels."""
+    ids: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: Array | slice) -> "Split":
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        return Split(**{name: column[rows] for name, column in columns.items() if column is not None})
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Inputs and labels. Without `test`, the harness holds out a fixed share of `train`."""
+
+    kind: InputKind
+    label_names: tuple[str, ...]
+    train: Split
+    test: Split | None = None
+    validation: Split | None = None
+    caption: str = ""
+    """Shown beside the name on every board, such as "2,955 of 25,000 images"."""
+    notes: tuple[str, ...] = ()
+    """What the loader chose or found, printed when the data is loaded."""
+    user_file: bool = False
+    """True for a user's own file, whose labels may be noisy before any noise is injected."""
+
+    @property
+    def splits(self) -> dict[str, Split]:
+        named = {"train": self.train, "validation": self.validation, "test": self.test}
+        return {name: split for name, split in named.items() if split is not None}
+
+
+class DatasetSource(Component):
+    """A named dataset."""
+
+    @abstractmethod
+    def load(self) -> Dataset:
+        """Read the data. Raise `InputError` if it is missing or malformed."""
+
+
+class Format(DatasetSource):
+    """Reads a user's file, or a folder that holds one file for each split."""
+
+    path: Path
+
+    @classmethod
+    @abstractmethod
+    def accepts(cls, path: Path) -> bool:
+        """Whether this file or folder looks like the format, by its name and at most its first lines."""

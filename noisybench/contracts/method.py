@@ -1,0 +1,85 @@
+"""Methods, at two levels: a loss alone, or a whole `fit`."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
+
+from pydantic import model_validator
+
+from noisybench.contracts.backbone import Backbone
+from noisybench.contracts.component import Component, option
+from noisybench.contracts.dataset import InputKind
+from noisybench.contracts.diagnostics import Predictor
+from noisybench.contracts.task import Need, Task
+from noisybench.contracts.trainer import Step, Trainer
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Faithfulness: TypeAlias = Literal[
+    "follows the authors' code", "follows the paper", "adapted", "reconstructed without a source", "original"
+]
+
+
+class Method(Component):
+    """Learns a predictor from noisy labels."""
+
+    citation: ClassVar[str] = ""
+    faithfulness: ClassVar[Faithfulness] = "original"
+    departures: ClassVar[tuple[str, ...]] = ()
+    """Each way in which the implementation differs from its source, with the reason."""
+    input_kinds: ClassVar[tuple[InputKind, ...]] = ("features", "text", "image")
+    uses_trainer: ClassVar[bool] = True
+    """False for a method that fits a model of its own to the backbone's encoded inputs."""
+
+    lr_scale: float = option(1.0, "Multiplies the learning rate", gt=0, search=(0.1, 10.0), log=True)
+
+    @model_validator(mode="after")
+    def _learning_rate_needs_the_trainer(self) -> Self:
+        if not self.uses_trainer and self.lr_scale != 1:
+            raise ValueError("this method has no learning rate, so lr_scale would do nothing")
+        return self
+
+    @abstractmethod
+    def fit(self, task: Task, trainer: Trainer) -> Predictor:
+        """Train, and return a predictor, or `Fitted` to add diagnostics."""
+
+    def needs(self) -> set[Need]:
+        """What the task must hold beyond noisy labels. Boards mark it."""
+        return set()
+
+    def recipe(self) -> dict[str, Any]:
+        """Fields of the backbone's `Recipe` that this method sets otherwise."""
+        return {}
+
+    def own_backbone(self, backbone: Backbone) -> Backbone | None:
+        """The backbone to use in place of the grid's. Boards mark a method that has one."""
+        return None
+
+    def skip_reason(self, backbone: Backbone) -> str | None:
+        """Why the method cannot run on the grid's backbone or on this machine, if it cannot."""
+        return None
+
+    def nominal_threshold(self) -> float:
+        """The probability above which the method's authors call a label positive."""
+        return 0.5
+
+
+class LossMethod(Method):
+    """A method that is only a loss: the harness trains the backbone on it once."""
+
+    warmup: int = option(0, "Epochs of BCE before the loss takes over", ge=0)
+
+    @abstractmethod
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """float32 [batch, labels] logits and 0/1 targets to a loss; the mean of what it returns is used."""
+
+    def fit(self, task: Task, trainer: Trainer) -> Predictor:
+        from torch.nn.functional import binary_cross_entropy_with_logits
+
+        def objective(step: Step) -> Tensor:
+            loss = binary_cross_entropy_with_logits if step.epoch < self.warmup else self.loss
+            return loss(step.logits, step.targets).mean()
+
+        return trainer.train(objective, warmup=self.warmup, memory={})

@@ -1,0 +1,49 @@
+"""Noise models."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from noisybench.contracts.arrays import Array, Labels, Matrix
+from noisybench.contracts.component import Component
+from noisybench.contracts.dataset import InputKind
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Error rates, each one number or one per label."""
+
+    missing: float | Array
+    """ρ₊ = P(observed 0 | true 1)."""
+    spurious: float | Array
+    """ρ₋ = P(observed 1 | true 0)."""
+
+
+@dataclass(frozen=True)
+class NoiseContext:
+    """What else is known about the rows being corrupted, as in `Split`. Any of it may be absent."""
+
+    kind: InputKind | None = None
+    inputs: Matrix | None = None
+    noisy_labels: Labels | None = None
+
+
+class NoiseModel(Component):
+    """Turns clean labels into observed ones."""
+
+    takes_rate: ClassVar[bool] = True
+    """If false, `corrupt` must ignore its rate, and boards show the measured one."""
+
+    @abstractmethod
+    def corrupt(self, labels: Labels, rate: float, rng: np.random.Generator, context: NoiseContext) -> Labels:
+        """Return a new matrix, drawing only from `rng`. Raise `InputError` if it cannot be done."""
+
+    def rates(self, labels: Labels, rate: float) -> Rates | None:
+        """The rates by definition. With None, the harness measures them on the drawn labels."""
+        return None
+
+    def matrix(self, labels: Labels, rate: float) -> Array | None:
+        """C[true, observed]. With None, the harness spreads the spurious labels evenly."""
+        return None

@@ -1,0 +1,63 @@
+"""All that a method may know about its data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from noisybench.contracts.arrays import Array, Labels, Matrix
+from noisybench.contracts.dataset import InputKind
+from noisybench.contracts.noise import Rates
+
+Need: TypeAlias = Literal["trusted", "regulators", "rates", "matrix"]
+
+
+@dataclass(frozen=True)
+class Regulators:
+    """Clean rows with exactly one label: their encoded inputs, and that label's index."""
+
+    inputs: Matrix
+    classes: Array
+
+
+@dataclass(frozen=True)
+class Task:
+    """Encoded training and validation rows with their observed, read-only labels.
+
+    The validation split may have no rows. Of the extras, the task holds only those that the
+    method declares in `needs`.
+    """
+
+    kind: InputKind
+    label_names: tuple[str, ...]
+    inputs: Matrix
+    labels: Labels
+    groups: Array
+    """One integer per training row. Rows that share it must stay in one fold."""
+    validation_inputs: Matrix
+    validation_labels: Labels
+    seed: int
+    extras: Mapping[Need, Any] = field(default_factory=dict)
+
+    @property
+    def trusted(self) -> Labels:
+        """True for each training row whose labels are known to be clean."""
+        return self._extra("trusted")
+
+    @property
+    def regulators(self) -> Regulators:
+        return self._extra("regulators")
+
+    @property
+    def true_rates(self) -> Rates:
+        """The injected rates of the untrusted rows, one per label."""
+        return self._extra("rates")
+
+    @property
+    def true_matrix(self) -> Array:
+        """The injected corruption matrix, C[true, observed]."""
+        return self._extra("matrix")
+
+    def _extra(self, need: Need) -> Any:
+        if need not in self.extras:
+            raise LookupError(f"This method did not declare {need!r}: return it from needs().")
+        return self.extras[need]

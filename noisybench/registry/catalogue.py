@@ -1,0 +1,129 @@
+"""Looks plugins' parts up by name, and builds them from specs."""
+
+import difflib
+import pkgutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from noisybench.contracts import (
+    Backbone,
+    Component,
+    DatasetSource,
+    Entry,
+    Format,
+    InputError,
+    Method,
+    Metric,
+    NoiseModel,
+)
+from noisybench.registry import discovery
+from noisybench.registry.specs import Spec, expand, parse
+
+C = TypeVar("C", bound=Component)
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Named(Generic[C]):
+    """A built part and the name under which it was asked for."""
+
+    name: str
+    component: C
+
+    @property
+    def label(self) -> str:
+        """The name plus the options that differ from their defaults."""
+        return str(Spec(self.name, self.component.model_dump(exclude_defaults=True)))
+
+
+@dataclass(frozen=True)
+class Catalogue(Generic[C]):
+    """All registered parts of one kind."""
+
+    noun: str
+    hook: str
+    base: Any
+
+    def offers(self) -> dict[str, list[discovery.Offer]]:
+        return dict(sorted(discovery.offers()[self.hook].items()))
+
+    def entries(self) -> list[Entry]:
+        return [offer.entry for claims in self.offers().values() for offer in claims]
+
+    def groups(self) -> dict[str, list[str]]:
+        groups = {"all": list(self.offers())}
+        for entry in self.entries():
+            for group in entry.groups:
+                groups.setdefault(group, []).append(entry.name)
+        return groups
+
+    def load(self, name: str) -> type[C]:
+        claims = self.offers().get(name)
+        if not claims:
+            raise InputError(f"There is no {self.noun} {name!r}. {suggestion(name, self.offers())}")
+        if len(claims) > 1:
+            plugins = " and ".join(claim.plugin for claim in claims)
+            raise InputError(f"The {self.noun} {name!r} is claimed by {plugins}. Uninstall or rename one.")
+        plugin, entry = claims[0]
+        try:
+            target = pkgutil.resolve_name(entry.target) if isinstance(entry.target, str) else entry.target
+        except Exception as error:
+            raise InputError(
+                f"The {self.noun} {name!r} of plugin {plugin} cannot be loaded: {type(error).__name__}: {error}"
+            ) from error
+        if not (isinstance(target, type) and issubclass(target, self.base)):
+            raise InputError(f"The {self.noun} {name!r} of plugin {plugin} must subclass {self.base.__name__}.")
+        if missing := sorted(getattr(target, "__abstractmethods__", ())):
+            raise InputError(f"The {self.noun} {name!r} of plugin {plugin} must define {', '.join(missing)}.")
+        return target
+
+    def build(self, spec: Spec | str) -> Named[C]:
+        spec = parse(spec) if isinstance(spec, str) else spec
+        return Named(spec.name, validated(self.load(spec.name), spec.options, str(spec)))
+
+    def expand(self, texts: Iterable[str]) -> list[Spec]:
+        """Specs with sweeps and groups written out. A part's own name wins over a group's."""
+        groups = {group: names for group, names in self.groups().items() if group not in self.offers()}
+        specs = [spec for text in texts for spec in expand(text)]
+        return [Spec(name, spec.options) for spec in specs for name in groups.get(spec.name, [spec.name])]
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    by_lower_case = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    if close:
+        return f"Did you mean {by_lower_case[close[0]]!r}?"
+    return f"Choose from: {', '.join(by_lower_case.values())}." if by_lower_case else "There are none."
+
+
+def validated(model: type[M], values: Mapping[str, Any], where: str) -> M:
+    """Build a pydantic model, or refuse with one line per fault."""
+    for key in values:
+        if key not in model.model_fields:
+            raise InputError(f"{where}: there is no option {key!r}. {suggestion(key, model.model_fields)}")
+    optional = {key for key in values if type(None) in get_args(model.model_fields[key].annotation)}
+    typed = {key: None if key in optional and value == "none" else value for key, value in values.items()}
+    try:
+        return model.model_validate(typed)
+    except ValidationError as error:
+        raise InputError("\n".join(f"{where}: {_describe(fault)}" for fault in error.errors())) from None
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    place = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    if fault["type"] == "value_error":
+        return ": ".join(filter(None, [place, str(fault["ctx"]["error"])]))
+    if fault["type"] == "missing":
+        return f"{place} must be given."
+    return f"{place}={fault['input']!r}: {fault['msg']}."
+
+
+METHODS: Catalogue[Method] = Catalogue("method", "noisybench_methods", Method)
+DATASETS: Catalogue[DatasetSource] = Catalogue("dataset", "noisybench_datasets", DatasetSource)
+FORMATS: Catalogue[Format] = Catalogue("format", "noisybench_formats", Format)
+BACKBONES: Catalogue[Backbone] = Catalogue("backbone", "noisybench_backbones", Backbone)
+NOISE_MODELS: Catalogue[NoiseModel] = Catalogue("noise model", "noisybench_noise_models", NoiseModel)
+METRICS: Catalogue[Metric] = Catalogue("metric", "noisybench_metrics", Metric)

@@ -1,0 +1,105 @@
+"""Digests of plugins' parts, so that a changed plugin never passes for the one that made a result."""
+
+import ast
+import hashlib
+import json
+import site
+import sys
+from collections.abc import Iterator
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+from typing import Any
+
+from noisybench.contracts import Component, InputError
+from noisybench.registry.discovery import installed_plugins
+
+
+def digest(value: Any) -> str:
+    """A short hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def fingerprint(component: Component) -> str:
+    """Covers the class, its resolved options, its source with its helpers', and its files."""
+    kind = type(component)
+    files = [file_digest(path) for path in component.files()]
+    return digest([kind.__qualname__, component.model_dump(mode="json"), source_digest(kind), files])
+
+
+def file_digest(path: Path) -> str:
+    try:
+        status = path.stat()
+        return _file_digest(path, status.st_size, status.st_mtime_ns)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+@cache
+def _file_digest(path: Path, size: int, modified: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def source_digest(kind: type) -> str:
+    """Hash the plugin and toolkit modules that a class is built from or imports, comments aside."""
+    sources: dict[str, str] = {}
+    pending = [ancestor.__module__ for ancestor in kind.__mro__]
+    while pending:
+        module = pending.pop()
+        if module not in sources and (read := _read(module)):
+            sources[module], imported = read
+            pending += imported
+    return digest(sources)
+
+
+@cache
+def _read(module: str) -> tuple[str, list[str]] | None:
+    path = _plugin_file(module)
+    if path is None:
+        return None
+    tree = ast.parse(path.read_bytes())
+    package = module if path.stem == "__init__" else module.rpartition(".")[0]
+    return ast.unparse(tree), list(_imports(tree, package))
+
+
+def _imports(tree: ast.AST, package: str) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            parent = resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names:
+                # A package's own file counts only if the name is defined there: it lists every
+                # entry, and a new entry must not outdate the results of the others.
+                child = f"{parent}.{alias.name}"
+                yield child if _plugin_file(child) else parent
+
+
+@cache
+def _plugin_file(module: str) -> Path | None:
+    """The module's source, found without running it; None for libraries and the harness proper."""
+    top, *rest = module.split(".")
+    if top in sys.stdlib_module_names or top == "__main__":
+        return None
+    if top == "noisybench" and rest[:1] != ["toolkit"]:
+        return None
+    spec = find_spec(top)
+    for part in rest:
+        folders = spec.submodule_search_locations if spec else None
+        spec = PathFinder.find_spec(part, list(folders)) if folders else None
+    if spec is None or not (spec.origin or "").endswith(".py"):
+        return None
+    path = Path(str(spec.origin))
+    libraries = [*site.getsitepackages(), site.getusersitepackages()]
+    return path if top in _plugin_packages() or not any(map(path.is_relative_to, libraries)) else None
+
+
+@cache
+def _plugin_packages() -> set[str]:
+    points = installed_plugins()
+    distributions = {point.dist.name: point.dist for point in points if point.dist}
+    shipped = {file.parts[0] for dist in distributions.values() for file in dist.files or ()}
+    return {name.partition(".")[0] for name in shipped | {point.module for point in points}}

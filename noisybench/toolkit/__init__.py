@@ -1,0 +1,1 @@
+"""Public helpers that several plugins share. Import them from their modules."""

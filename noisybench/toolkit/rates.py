@@ -1,0 +1,27 @@
+"""Noise rates measured between two labellings, and the matrix that they imply."""
+
+import numpy as np
+
+from noisybench.contracts import Array, Labels, Rates
+
+
+def measured_rates(clean: Labels, observed: Labels) -> Rates:
+    """Pooled over all labels."""
+    positives, kept = int(np.count_nonzero(clean)), int(np.count_nonzero(clean & observed))
+    added = int(np.count_nonzero(observed)) - kept
+    return Rates((positives - kept) / max(positives, 1), added / max(clean.size - positives, 1))
+
+
+def per_label(rates: Rates, labels: int) -> Rates:
+    return Rates(np.full(labels, rates.missing, float), np.full(labels, rates.spurious, float))
+
+
+def even_matrix(rates: Rates, labels: int, cardinality: float) -> Array:
+    """C[true, observed] if each true label is equally to blame for the spurious ones.
+
+    `cardinality` is the mean number of true labels in a row.
+    """
+    spurious_per_true_label = np.mean(rates.spurious) * (labels - cardinality) / max(cardinality, 1e-12)
+    matrix = np.full((labels, labels), spurious_per_true_label / max(labels - 1, 1), np.float32)
+    np.fill_diagonal(matrix, 1 - rates.missing)
+    return matrix
