@@ -1,0 +1,43 @@
+"""Sets what a method found out about the noise beside what was injected."""
+
+from typing import Any
+
+import numpy as np
+
+from noisybench.contracts import Array, Diagnostics, PairScores
+from noisybench.pipeline.draws import Draw
+from noisybench.pipeline.tasks import true_matrix
+
+_BINS = 40
+_MOST_MATRIX_LABELS = 40
+
+
+def summarise(diagnostics: Diagnostics, draw: Draw) -> dict[str, Any]:
+    """Small enough for a record: histograms for scores, and the commonest labels' corner of a matrix."""
+    summary: dict[str, Any] = {}
+    if diagnostics.facts:
+        summary["facts"] = {name: np.asarray(value).item() for name, value in diagnostics.facts.items()}
+    if diagnostics.rates:
+        summary["rates"] = {name: _rounded(value) for name, value in vars(diagnostics.rates).items()}
+    if diagnostics.pair_scores:
+        summary["histograms"] = {name: _histogram(pairs, draw) for name, pairs in diagnostics.pair_scores.items()}
+    if diagnostics.matrices:
+        shown = np.argsort(-draw.clean.sum(axis=0), kind="stable")[:_MOST_MATRIX_LABELS]
+        matrices = {**diagnostics.matrices, "true": true_matrix(draw)}
+        summary["matrix_labels"] = shown.tolist()
+        summary["matrices"] = {name: _rounded(matrix[np.ix_(shown, shown)]) for name, matrix in matrices.items()}
+    return summary
+
+
+def _histogram(pairs: PairScores, draw: Draw) -> dict[str, list[float]]:
+    noisy = draw.clean[pairs.rows, pairs.labels] != draw.observed[pairs.rows, pairs.labels]
+    edges = np.histogram_bin_edges(pairs.values.astype(float), _BINS)
+    return {
+        "edges": _rounded(edges),
+        "clean": np.histogram(pairs.values[~noisy], edges)[0].tolist(),
+        "noisy": np.histogram(pairs.values[noisy], edges)[0].tolist(),
+    }
+
+
+def _rounded(values: Array | float) -> Any:
+    return np.asarray(values, dtype=float).round(5).tolist()

@@ -1,0 +1,163 @@
+"""One seed's split, trusted rows and noise: the data that every method of a table gets."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from noisybench.contracts import Array, InputError, Labels, Matrix, NoiseContext, NoiseModel, Rates, Split
+from noisybench.pipeline import cache
+from noisybench.pipeline.loading import Loaded
+from noisybench.registry.fingerprint import digest, fingerprint
+from noisybench.results.records import RESULTS_VERSION, Protocol
+from noisybench.toolkit.rates import measured_rates, per_label
+from noisybench.toolkit.seeds import stream
+from noisybench.toolkit.splitting import hold_out
+
+_LABEL_MATRICES = ("clean", "observed", "validation_labels", "test_labels")
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Row numbers are those of the dataset's splits. Only the harness sees a draw whole."""
+
+    train_rows: Array
+    validation_rows: Array
+    """Of the dataset's validation split if it has one, else of its training split."""
+    test_rows: Array
+    regulator_rows: Array
+    regulator_classes: Array
+    groups: Array
+    trusted: Labels
+    clean: Labels
+    observed: Labels
+    validation_labels: Labels
+    test_labels: Labels
+    missing_rates: Array
+    spurious_rates: Array
+    matrix: Array
+    """Empty unless the noise model defines one."""
+
+    @classmethod
+    def load(cls, folder: Path) -> "Draw":
+        arrays = cache.load(folder)
+        return cls(**arrays | {name: arrays[name].toarray() for name in _LABEL_MATRICES})
+
+
+@dataclass(frozen=True)
+class DrawSettings:
+    noise_model: NoiseModel | None
+    rate: float | None
+    trusted: float
+    seed: int
+    protocol: Protocol
+
+
+def stored_draw(data: Loaded, settings: DrawSettings) -> Path:
+    protocol = settings.protocol
+    noise = fingerprint(settings.noise_model) if settings.noise_model and settings.rate != 0 else None
+    rules = [protocol.validation, protocol.single_label, protocol.injected]
+    key = digest([RESULTS_VERSION, data.summary.hash, noise, settings.rate, settings.trusted, settings.seed, rules])
+
+    def compute() -> dict[str, Matrix]:
+        arrays = vars(make_draw(data, settings))
+        return arrays | {name: sparse.csr_array(arrays[name]) for name in _LABEL_MATRICES}
+
+    return cache.cached("draws", key, compute)
+
+
+def make_draw(data: Loaded, settings: DrawSettings) -> Draw:
+    dataset, protocol = data.dataset, settings.protocol
+    train_rows, validation_rows = _split(data, protocol, settings.seed)
+    train = dataset.train.take(train_rows)
+    validation = (dataset.validation or dataset.train).take(validation_rows)
+    trusted = _trusted(train, settings)
+
+    # Trusted rows are corrupted too and then restored, so the others' noise is the same at any share.
+    clean = np.concatenate([train.labels, validation.labels])
+    observed, rates, matrix = clean.copy(), Rates(0.0, 0.0), None
+    if (model := settings.noise_model) and settings.rate != 0:
+        rate = settings.rate or 0.0
+        observed = corrupted(model, clean, rate, settings.seed, _context(data, train, validation))
+        rates = model.rates(clean, rate) or measured_rates(clean, observed)
+        matrix = model.matrix(clean, rate)
+    observed[: len(train)][trusted] = train.labels[trusted]
+    rates = per_label(rates, clean.shape[1])
+
+    single = dataset.train.labels.sum(axis=1) == 1
+    candidates = train_rows[trusted] if protocol.single_label == "keep" else np.arange(len(single))
+    regulator_rows = candidates[single[candidates]]
+    test = dataset.test or dataset.train.take(slice(0))
+    test_rows = _usable_rows(test, protocol)
+    if dataset.test and not test.labels[test_rows].any():
+        raise InputError(f"{data.label}: no test row has a label, so there is nothing to measure.")
+    return Draw(
+        train_rows=train_rows,
+        validation_rows=validation_rows,
+        test_rows=test_rows,
+        regulator_rows=regulator_rows,
+        regulator_classes=dataset.train.labels[regulator_rows].argmax(axis=1),
+        groups=data.groups[train_rows],
+        trusted=trusted,
+        clean=train.labels,
+        observed=observed[: len(train)],
+        validation_labels=observed[len(train) :],
+        test_labels=test.labels[test_rows],
+        missing_rates=np.asarray(rates.missing),
+        spurious_rates=np.asarray(rates.spurious),
+        matrix=np.empty(0) if matrix is None else matrix,
+    )
+
+
+def corrupted(model: NoiseModel, labels: Labels, rate: float, seed: int, context: NoiseContext) -> Labels:
+    """The model works on a copy, and what it returns is checked."""
+    observed = np.array(model.corrupt(labels.copy(), rate, stream(seed, "noise"), context), dtype=bool)
+    if observed.shape != labels.shape:
+        raise InputError(f"{type(model).__name__} returned shape {observed.shape} for labels of {labels.shape}.")
+    return observed
+
+
+def measured_rate(data: Loaded, model: NoiseModel) -> float:
+    """The share of the training split's positives that a model without a rate drops."""
+    train = data.dataset.train
+    context = NoiseContext(data.dataset.kind, train.inputs, train.noisy_labels)
+    return round(float(measured_rates(train.labels, corrupted(model, train.labels, 0.0, 0, context)).missing), 3)
+
+
+def _usable_rows(split: Split, protocol: Protocol) -> Array:
+    if protocol.single_label == "keep":
+        return np.arange(len(split))
+    return np.flatnonzero(split.labels.sum(axis=1) != 1)
+
+
+def _split(data: Loaded, protocol: Protocol, seed: int) -> tuple[Array, Array]:
+    rows = _usable_rows(data.dataset.train, protocol)
+    if data.dataset.validation is not None and protocol.validation:
+        held_rows = _usable_rows(data.dataset.validation, protocol)
+    else:
+        held = hold_out(data.groups[rows], protocol.validation, stream(seed, "split"))
+        rows, held_rows = rows[~held], rows[held]
+    if len(rows) < 2 or not data.dataset.train.labels[rows].any():
+        raise InputError(f"{data.label}: training needs at least two rows and one positive label.")
+    if protocol.validation and not len(held_rows):
+        raise InputError(f"{data.label}: no row is left for validation. Are all rows duplicates, or one group?")
+    return rows, held_rows
+
+
+def _trusted(train: Split, settings: DrawSettings) -> Labels:
+    trusted = np.zeros(len(train), bool)
+    if not settings.protocol.injected:
+        return trusted if train.trusted is None else train.trusted.astype(bool)
+    if settings.trusted:
+        count = int(np.clip(round(settings.trusted * len(train)), 1, len(train) - 1))
+        trusted[stream(settings.seed, "trusted").permutation(len(train))[:count]] = True
+    return trusted
+
+
+def _context(data: Loaded, train: Split, validation: Split) -> NoiseContext:
+    parts = [train.inputs, validation.inputs]
+    inputs = sparse.vstack(parts, format="csr") if sparse.issparse(train.inputs) else np.concatenate(parts)
+    if train.noisy_labels is None or validation.noisy_labels is None:
+        return NoiseContext(data.dataset.kind, inputs)
+    return NoiseContext(data.dataset.kind, inputs, np.concatenate([train.noisy_labels, validation.noisy_labels]))

@@ -1,0 +1,140 @@
+"""Runs one method on one task under a protocol. No test data comes here."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from noisybench.contracts import (
+    Array,
+    Backbone,
+    Diagnostics,
+    DivergedError,
+    EncoderState,
+    Fitted,
+    Labels,
+    Matrix,
+    Method,
+    Model,
+    Predictor,
+    Recipe,
+    Scored,
+    Task,
+)
+from noisybench.evaluation.classes import average_precision
+from noisybench.evaluation.thresholds import best_cutoff, logit
+from noisybench.pipeline.scoring import measure
+from noisybench.results.records import Protocol
+from noisybench.training.trainer import Selection, SharedTrainer
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A method on the backbone that it really uses."""
+
+    method: Method
+    backbone: Backbone
+    protocol: Protocol
+
+    @classmethod
+    def of(cls, method: Method, backbone: Backbone, protocol: Protocol) -> "Setup":
+        return cls(method, method.own_backbone(backbone) or backbone, protocol)
+
+    @property
+    def recipe(self) -> Recipe:
+        """The protocol's epochs win over the method's recipe, and that over the backbone's."""
+        fields = self.backbone.recipe().model_dump() | self.method.recipe()
+        fields["epochs"] = self.protocol.epochs or fields["epochs"]
+        fields["learning_rate"] *= self.method.lr_scale
+        return Recipe.model_validate(fields)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    predictor: Predictor
+    diagnostics: Diagnostics
+    validation_scores: Array
+    validation_score: float | None
+    cutoff: float
+    history: list[dict[str, Any]]
+    warnings: tuple[str, ...]
+
+    @property
+    def model_size(self) -> int | None:
+        if not isinstance(self.predictor, Model):
+            return None
+        return sum(parameter.numel() for parameter in self.predictor.network.parameters())
+
+
+def fit(
+    setup: Setup,
+    task: Task,
+    encoder_state: EncoderState,
+    device: str = "cpu",
+    report: Callable[[str], None] = lambda progress: None,
+) -> Outcome:
+    protocol = setup.protocol
+    can_validate = bool(task.validation_labels.any())
+    selection = _selection(protocol.select)
+    chooser = selection if can_validate and protocol.select != "last" else None
+    trainer = SharedTrainer(task, setup.backbone, encoder_state, setup.recipe, device, chooser, report)
+    returned = setup.method.fit(task, trainer)
+    fitted = returned if isinstance(returned, Fitted) else Fitted(returned, Diagnostics())
+    scores = predict(fitted.predictor, task.validation_inputs, len(task.label_names))
+
+    warnings = tuple(fitted.diagnostics.warnings)
+    if protocol.validation and not can_validate:
+        warnings += ("No validation label is positive, so the last epoch and the nominal threshold are used.",)
+    if protocol.threshold == "validation" and can_validate:
+        cutoff = best_cutoff(task.validation_labels, scores)
+    else:
+        fixed = protocol.threshold
+        cutoff = logit(setup.method.nominal_threshold() if isinstance(fixed, str) else fixed)
+    return Outcome(
+        predictor=fitted.predictor,
+        diagnostics=fitted.diagnostics,
+        validation_scores=scores,
+        validation_score=selection(task.validation_labels, scores) if can_validate else None,
+        cutoff=cutoff,
+        history=[asdict(history) for history in trainer.histories],
+        warnings=warnings,
+    )
+
+
+def predict(predictor: Predictor, inputs: Matrix, labels: int) -> Array:
+    """Finite float32 logits of the right shape, or an error."""
+    shape = (inputs.shape[0], labels)
+    scores = np.asarray(predictor(inputs), dtype=np.float32) if shape[0] else np.empty(shape, np.float32)
+    if scores.shape != shape:
+        raise ValueError(f"The predictor returned shape {scores.shape}, not {shape}: rows by labels.")
+    if not np.isfinite(scores).all():
+        raise DivergedError("The predictor returned a score that is NaN or infinite.")
+    return scores
+
+
+@contextmanager
+def fixed_threads(count: int) -> Iterator[None]:
+    """Sums depend on the number of threads, so a cell fixes it whatever the machine offers."""
+    before = torch.get_num_threads()
+    with threadpool_limits(count):
+        torch.set_num_threads(count)
+        torch.set_flush_denormal(True)  # Adam's decaying moments otherwise slow the CPU many times over
+        try:
+            yield
+        finally:
+            torch.set_flush_denormal(False)
+            torch.set_num_threads(before)
+
+
+def _selection(rule: str) -> Selection:
+    def by_metric(labels: Labels, scores: Array) -> float:
+        return measure([rule], Scored(labels, scores, 0.0, labels.sum(axis=0), len(labels)))[rule] or 0.0
+
+    def by_micro_ap(labels: Labels, scores: Array) -> float:
+        return 100 * average_precision(labels.ravel(), scores.ravel())
+
+    return by_micro_ap if rule in ("validation", "last") else by_metric

@@ -1,0 +1,106 @@
+"""The JSON record of one cell."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FORMAT_VERSION = 1
+
+RESULTS_VERSION = 1
+"""Part of every key. Raise it whenever a change to the harness changes a cell's numbers."""
+
+DEFAULT_METRICS = ("P@1", "P@3", "P@5", "N@3", "N@5", "mAP", "CF1", "OF1")
+REFERENCE_METHOD = "bce"
+
+Status = Literal["ok", "failed", "skipped"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Protocol(Frozen):
+    """The rules that all cells of one table share."""
+
+    select: str = "validation"
+    threshold: float | Literal["validation", "nominal"] = "validation"
+    epochs: int | None = None
+    validation: float = 0.1
+    single_label: Literal["keep", "regulators"] = "keep"
+    threads: int = 1
+    injected: bool = True
+    """False when a user's file is taken as it is, with whatever noise it has."""
+
+
+class Cell(Frozen):
+    """The settings of one cell, with its parts as `name[option=value]`."""
+
+    dataset: str
+    backbone: str
+    noise_model: str
+    rate: float | None
+    """None for a noise model that takes no rate; 0 always means that nothing is injected."""
+    trusted: float
+    method: str
+    seed: int
+    protocol: Protocol
+
+
+class DataSummary(Frozen):
+    hash: str
+    caption: str
+    labels: int
+    rows: dict[str, int]
+    user_file: bool
+
+
+class Header(Frozen):
+    """What is known about a cell before it runs."""
+
+    format: int = FORMAT_VERSION
+    key: str
+    cell: Cell
+    noise: float
+    """The rate or, where the model takes none, the measured share of dropped positives."""
+    data: DataSummary
+    display_name: str
+    marks: tuple[str, ...]
+    """The method's needs, and "own-network"."""
+    notes: tuple[str, ...] = ()
+    """Printed under the board, such as how a preset differs from its paper."""
+    parameters: dict[str, dict[str, Any]]
+    """Every resolved option of the method, the backbone, the noise model and the recipe."""
+    sources: dict[str, str]
+    """Digests of the code of the method, the backbone and the noise model, and the harness's version."""
+
+    def concluded(self, status: Status, **outcome: Any) -> "Record":
+        return Record(**{name: getattr(self, name) for name in Header.model_fields}, status=status, **outcome)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Record(Header):
+    status: Status
+    written: datetime = Field(default_factory=now)
+    reason: str = ""
+    traceback: str = ""
+    warnings: tuple[str, ...] = ()
+    metrics: dict[str, float | None] = {}
+    """In percent. None where k exceeds the number of labels."""
+    metric_sources: dict[str, str] = {}
+    cutoff: float | None = None
+    """The logit above which a pair is predicted."""
+    validation_score: float | None = None
+    """The final model's selection metric on the noisy validation rows."""
+    counts: dict[str, int] = {}
+    measured_noise: dict[str, float] = {}
+    history: list[dict[str, Any]] = []
+    diagnostics: dict[str, Any] = {}
+    seconds: float | None = None
+    peak_memory_mb: float | None = None
+    model_size: int | None = None
+    """The number of parameters of the network that predicts."""
+    provenance: dict[str, str] = {}

@@ -1,0 +1,192 @@
+"""The trainer that methods receive."""
+
+import math
+import random
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from noisybench.contracts import (
+    Array,
+    Backbone,
+    EncoderState,
+    Feed,
+    Labels,
+    Matrix,
+    Model,
+    NetworkSpec,
+    Objective,
+    Observer,
+    Recipe,
+    Stage,
+    Step,
+    Task,
+    Trainer,
+)
+from noisybench.contracts.network import Network
+from noisybench.toolkit.feeds import matrix_feed, plan_on_device
+from noisybench.toolkit.seeds import stream, stream_seed
+from noisybench.training.devices import Precision
+from noisybench.training.loop import History, Loop
+from noisybench.training.optimiser import Optimiser
+from noisybench.training.steps import StepSource
+from noisybench.training.weights import Average
+
+Selection = Callable[[Labels, Array], float]
+"""Validation labels and logits to the score by which a checkpoint is chosen."""
+
+
+def _mean_bce(step: Step) -> Tensor:
+    return binary_cross_entropy_with_logits(step.logits, step.targets)
+
+
+class SharedTrainer(Trainer):
+    def __init__(
+        self,
+        task: Task,
+        backbone: Backbone,
+        encoder_state: EncoderState,
+        recipe: Recipe,
+        device: str = "cpu",
+        selection: Selection | None = None,
+        report: Callable[[str], None] = lambda progress: None,
+    ) -> None:
+        self.device, self.recipe = torch.device(device), recipe
+        self.histories: list[History] = []
+        self._task, self._backbone, self._selection, self._report = task, backbone, selection, report
+        self._precision = Precision(self.device)
+        prior = (task.labels.sum(axis=0) + 0.5) / (len(task.labels) + 1)
+        self._spec = NetworkSpec(task.inputs.shape[1:], prior, encoder_state)
+        self._seed_globals()
+
+    def network(self, start: int = 0) -> Network:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(stream_seed(self._task.seed, "weights", start))
+            return self._backbone.network(self._spec).to(self.device)
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        return stream(self._task.seed, "method", purpose)
+
+    def train(
+        self,
+        objective: Objective | None = None,
+        *,
+        network: nn.Module | None = None,
+        targets: Matrix | Tensor | None = None,
+        rows: Array | None = None,
+        epochs: int | None = None,
+        warmup: int = 0,
+        observers: Sequence[Observer] = (),
+        memory: Mapping[str, Tensor] | None = None,
+        stage: Stage | None = None,
+    ) -> Model:
+        stage = stage or Stage()
+        network = self.network() if network is None else network.to(self.device)
+        source, rows = self._source(network, targets, rows, stage)
+        follows_protocol = epochs is None or stage.select
+        unaveraged = {} if follows_protocol else {"averaging": "off"}
+        recipe = Recipe.model_validate({**self.recipe.model_dump(), **unaveraged, **stage.recipe})
+        length = max(recipe.epochs if epochs is None else epochs, warmup + 1)
+        score = stage.score or (self._validate if follows_protocol and self._selection else None)
+        steps = length * math.ceil(len(rows) / recipe.batch_size)
+        loop = Loop(
+            source=source,
+            objective=objective or _mean_bce,
+            optimiser=Optimiser(network, recipe, stage, self._precision.scaler()),
+            average=Average(network, recipe, max(recipe.average_from, warmup), steps),
+            plan=stage.plan or (lambda epoch, rng: source.inputs.plan(rows, recipe.batch_size, rng)),
+            score=score,
+            observers=observers,
+            epochs=length,
+            warmup=warmup,
+            patience=recipe.patience,
+            seed=self._task.seed,
+        )
+        self.histories.append(loop.history)
+        while not loop.finished:
+            self._report(f"training {len(self.histories)}, epoch {len(loop.history.loss) + 1}/{length}")
+            loop.run_epoch()
+        loop.keep_chosen_weights()
+        self._seed_globals()
+        return Model(network, self, loop.history.chosen)
+
+    @torch.no_grad()
+    def infer(
+        self,
+        network: nn.Module,
+        rows: Array | None = None,
+        *,
+        inputs: Matrix | None = None,
+        function: Callable[[Tensor], Tensor] | None = None,
+        to_host: bool = False,
+    ) -> Tensor:
+        inputs = self._task.inputs if inputs is None else inputs
+        rows = np.arange(inputs.shape[0]) if rows is None else _row_numbers(rows)
+        device = torch.device("cpu") if to_host else self.device
+        if not len(rows):
+            return torch.empty(0, self._spec.labels, device=device)
+        feed = self._feed(inputs)
+        # The feed may reorder rows, by length for instance, so each output is put in its row's place.
+        wanted, asked = np.unique(rows, return_inverse=True)
+        plan = feed.plan(wanted, feed.inference_batch_size(self.recipe.batch_size), None)
+        places = plan_on_device([np.searchsorted(wanted, batch) for batch in plan], device)
+        was_training = network.training
+        network.eval()
+        outputs = torch.empty(0)
+        for place, batch in zip(places, feed.batches(plan, None), strict=True):
+            output = self._precision.run(function or network, batch).to(device)
+            if not len(outputs):
+                outputs = output.new_empty(len(wanted), *output.shape[1:])
+            outputs.index_copy_(0, place, output)
+        network.train(was_training)
+        return outputs if np.array_equal(wanted, rows) else outputs[plan_on_device([asked], device)[0]]
+
+    def _source(
+        self, network: nn.Module, targets: Matrix | Tensor | None, rows: Array | None, stage: Stage
+    ) -> tuple[StepSource, Array]:
+        count = (self._task.inputs if stage.inputs is None else stage.inputs).shape[0]
+        given = self._task.labels if targets is None else targets
+        if given.shape[0] != count:
+            raise ValueError(f"targets has {given.shape[0]} rows, but must have one for each of {count} inputs.")
+        rows = np.arange(count) if rows is None else _row_numbers(rows)
+        if not len(rows):
+            raise ValueError("There are no rows to train on.")
+        inputs = self._training_feed if stage.inputs is None else matrix_feed(stage.inputs, self.device)
+        return StepSource(network, inputs, matrix_feed(given, self.device), self.device, self._precision), rows
+
+    def _validate(self, network: nn.Module) -> float:
+        assert self._selection is not None
+        logits = self.infer(network, inputs=self._task.validation_inputs).cpu().numpy()
+        return self._selection(self._task.validation_labels, logits) if np.isfinite(logits).all() else math.nan
+
+    def _feed(self, inputs: Matrix) -> Feed:
+        if inputs is self._task.inputs:
+            return self._training_feed
+        return self._validation_feed if inputs is self._task.validation_inputs else self._new_feed(inputs)
+
+    @cached_property
+    def _training_feed(self) -> Feed:
+        return self._new_feed(self._task.inputs)
+
+    @cached_property
+    def _validation_feed(self) -> Feed:
+        return self._new_feed(self._task.validation_inputs)
+
+    def _new_feed(self, inputs: Matrix) -> Feed:
+        return self._backbone.feed(inputs, self.device) or matrix_feed(inputs, self.device)
+
+    def _seed_globals(self) -> None:
+        """For what a method draws between its trainings, from whichever library."""
+        seed = stream_seed(self._task.seed, "between", len(self.histories))
+        random.seed(seed)
+        np.random.seed(seed)
+        torch.manual_seed(seed)
+
+
+def _row_numbers(rows: Array) -> Array:
+    rows = np.asarray(rows)
+    return np.flatnonzero(rows) if rows.dtype == bool else rows
