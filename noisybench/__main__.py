@@ -1,0 +1,3 @@
+from noisybench.cli.app import main
+
+main()

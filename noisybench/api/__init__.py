@@ -1,0 +1,1 @@
+"""The public functions, which `noisybench` exports and the command line calls."""

@@ -1,0 +1,1 @@
+"""The command line. Each command imports the harness only when it runs, which keeps --help quick."""

@@ -1,0 +1,22 @@
+"""The `noisybench` command."""
+
+import typer
+
+from noisybench.cli import data, leaderboard, listing, run
+
+app = typer.Typer(
+    help="The benchmark for multi-label classification under label noise.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("run")(run.run)
+app.command("leaderboard")(leaderboard.leaderboard)
+app.command("list")(listing.list_parts)
+app.add_typer(data.app, name="data")
+
+
+def main() -> None:
+    app(prog_name="noisybench")

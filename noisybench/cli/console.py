@@ -1,0 +1,46 @@
+"""What all commands share: messages on standard error, and exit statuses."""
+
+import functools
+import logging
+import sys
+from collections.abc import Callable
+from typing import ParamSpec
+
+import typer
+
+from noisybench.reports.escaping import printable
+
+P = ParamSpec("P")
+
+CELL_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = f"{record.levelname.capitalize()}: " if record.levelno > logging.INFO else ""
+        # sys.stderr is looked up each time: a live progress bar replaces it to print above itself.
+        print(prefix + printable(record.getMessage()), file=sys.stderr)
+
+
+def command(function: Callable[P, None]) -> Callable[P, None]:
+    """Shows the harness's messages, and turns bad input into one message and exit status 2."""
+
+    @functools.wraps(function)
+    def guarded(*arguments: P.args, **keywords: P.kwargs) -> None:
+        from noisybench.contracts import InputError
+
+        logger, messages = logging.getLogger("noisybench"), _Messages()
+        logger.setLevel(logging.INFO)
+        logger.addHandler(messages)
+        try:
+            function(*arguments, **keywords)
+        except InputError as error:
+            logger.error("%s", error)
+            raise typer.Exit(BAD_INPUT) from None
+        except KeyboardInterrupt:
+            logger.info("Interrupted. Finished work is kept, and the same command carries on.")
+            raise typer.Exit(INTERRUPTED) from None
+        finally:
+            logger.removeHandler(messages)
+
+    return guarded

@@ -1,0 +1,206 @@
+"""Expands a request into cells, and refuses whatever would fail before any of them trains."""
+
+import itertools
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from noisybench.contracts import Backbone, InputError, Method, NoiseModel
+from noisybench.grid.auto import automatic_backbone
+from noisybench.grid.request import Request
+from noisybench.grid.settings import Settings
+from noisybench.pipeline.draws import DrawSettings, measured_rate
+from noisybench.pipeline.fitting import Setup
+from noisybench.pipeline.loading import Loaded, with_test_split
+from noisybench.pipeline.scoring import canonical_name, require_fit
+from noisybench.pipeline.sources import find_source, read
+from noisybench.registry.catalogue import BACKBONES, DATASETS, METHODS, NOISE_MODELS, Named
+from noisybench.registry.fingerprint import digest, fingerprint, source_digest
+from noisybench.registry.specs import Spec
+from noisybench.results.records import REFERENCE_METHOD, RESULTS_VERSION, Cell, Header, Protocol
+
+logger = logging.getLogger(__name__)
+
+MOST_CELLS = 100_000
+
+
+def code_fingerprint(setup: Setup) -> str:
+    return digest([RESULTS_VERSION, fingerprint(setup.method), fingerprint(setup.backbone)])
+
+
+@dataclass(frozen=True)
+class PlannedCell:
+    cell: Cell
+    noise: float
+    data: Loaded
+    method: Named[Method]
+    backbone: Backbone
+    noise_model: NoiseModel
+    display_name: str
+    notes: tuple[str, ...]
+
+    @cached_property
+    def setup(self) -> Setup:
+        return Setup.of(self.method.component, self.backbone, self.cell.protocol)
+
+    @property
+    def draw_settings(self) -> DrawSettings:
+        return DrawSettings(self.noise_model, self.cell.rate, self.cell.trusted, self.cell.seed, self.cell.protocol)
+
+    @cached_property
+    def header(self) -> Header:
+        setup = self.setup
+        parts = {"method": setup.method, "backbone": setup.backbone, "noise_model": self.noise_model}
+        decisive = [
+            self.cell.model_dump(),
+            self.data.summary.hash,
+            code_fingerprint(setup),
+            fingerprint(self.noise_model),
+        ]
+        own_network = setup.backbone is not self.backbone or not setup.method.uses_trainer
+        return Header(
+            key=digest([*decisive, setup.recipe.model_dump()]),
+            cell=self.cell,
+            noise=self.noise,
+            data=self.data.summary,
+            display_name=self.display_name,
+            marks=(*sorted(setup.method.needs()), *(["own-network"] if own_network else [])),
+            notes=self.notes,
+            parameters={name: part.model_dump(mode="json") for name, part in {**parts, "recipe": setup.recipe}.items()},
+            sources={name: source_digest(type(part)) for name, part in parts.items()}
+            | {"harness": str(RESULTS_VERSION)},
+        )
+
+    @cached_property
+    def skip_reason(self) -> str | None:
+        method, cell, kind = self.method.component, self.cell, self.data.dataset.kind
+        needs = method.needs()
+        if kind not in method.input_kinds:
+            return f"it needs {' or '.join(method.input_kinds)} inputs, not {kind}"
+        from_trusted = "trusted" in needs or ("regulators" in needs and cell.protocol.single_label == "keep")
+        if from_trusted and not cell.trusted:
+            return f"it needs trusted rows, and {'--trusted is 0' if cell.protocol.injected else 'the file marks none'}"
+        if needs & {"rates", "matrix"} and not cell.protocol.injected:
+            return "it needs the true noise, which is unknown where none is injected"
+        return method.skip_reason(self.backbone)
+
+
+def expand_cells(request: Request, device: str) -> list[PlannedCell]:
+    sources = {source.label: source for source in map(find_source, DATASETS.expand(request.settings.datasets))}
+    for label in sources:  # every name and option, before the first slow read
+        _check(request, label)
+    cells: dict[Cell, PlannedCell] = {}
+    for label, source in sources.items():
+        data = Loaded(label, with_test_split(label, read(source)))
+        for note in data.dataset.notes:
+            logger.info("%s: %s", label, note)
+        cells |= {planned.cell: planned for planned in _dataset_cells(request, data, device)}
+    return list(cells.values())
+
+
+def _check(request: Request, dataset: str) -> None:
+    settings = request.settings_for(dataset)
+    methods = max(len(_methods(request.settings_for(dataset, rate))) for rate in [None, *settings.noise])
+    noise_models = [NOISE_MODELS.build(spec) for spec in NOISE_MODELS.expand(settings.noise_model)]
+    backbones = BACKBONES.expand(settings.backbone)
+    for spec in backbones:
+        if spec != Spec("auto"):
+            BACKBONES.build(spec)
+    _protocol(settings, injected=True)
+    _display_names(settings)
+    count = methods * len(noise_models) * len(backbones) * len(settings.noise) * len(settings.trusted) * settings.seeds
+    if count > MOST_CELLS:
+        raise InputError(f"{dataset} would have {count:,} cells; the limit is {MOST_CELLS:,}. --seeds is a count.")
+
+
+def _dataset_cells(request: Request, data: Loaded, device: str) -> Iterator[PlannedCell]:
+    settings = request.settings_for(data.label)
+    noise_models = [NOISE_MODELS.build(spec) for spec in NOISE_MODELS.expand(settings.noise_model)]
+    adds_noise = any(settings.noise) or not all(model.component.takes_rate for model in noise_models)
+    protocol = _protocol(settings, injected=adds_noise or not data.dataset.user_file)
+    selection = [] if protocol.select in ("validation", "last") else [protocol.select]
+    require_fit([*(settings.metrics or []), *selection], len(data.dataset.label_names), data.label)
+    shares = settings.trusted
+    if not protocol.injected:
+        marked = data.dataset.train.trusted
+        shares = [0.0 if marked is None or not marked.any() else max(round(float(marked.mean()), 3), 0.001)]
+        logger.warning("%s: no noise is injected, so its test labels are as noisy as the rest.", data.label)
+    names = _display_names(settings)
+    seeds = range(settings.first_seed, settings.first_seed + settings.seeds)
+    for backbone, noise_model in itertools.product(_backbones(settings, data, device), noise_models):
+        line_up = list(_line_up(request, data, noise_model.component))
+        for trusted, (rate, noise, method), seed in itertools.product(shares, line_up, seeds):
+            cell = Cell(
+                dataset=data.label,
+                backbone=backbone.label,
+                noise_model=noise_model.label,
+                rate=rate,
+                trusted=trusted,
+                method=method.label,
+                seed=seed,
+                protocol=protocol,
+            )
+            name = names.get(method.label, method.label)
+            yield PlannedCell(
+                cell,
+                noise,
+                data,
+                method,
+                backbone.component,
+                noise_model.component,
+                name,
+                tuple(settings.notes),
+            )
+
+
+def _line_up(request: Request, data: Loaded, model: NoiseModel) -> Iterator[tuple[float | None, float, Named[Method]]]:
+    """Each method at each rate, with the rate to show; then the clean ceiling."""
+    settings = request.settings_for(data.label)
+    rates: list[float | None] = [*sorted(settings.noise)] if model.takes_rate else [None]
+    for rate in rates:
+        noise = measured_rate(data, model) if rate is None else rate
+        yield from ((rate, noise, method) for method in _methods(request.settings_for(data.label, rate)))
+    if settings.references:
+        yield 0.0, 0.0, _method(Spec(REFERENCE_METHOD), request.settings_for(data.label, 0.0))
+
+
+def _methods(settings: Settings) -> list[Named[Method]]:
+    for name in settings.options:
+        METHODS.load(name)
+    specs = METHODS.expand([*settings.methods, *([REFERENCE_METHOD] if settings.references else [])])
+    return [_method(spec, settings) for spec in specs]
+
+
+def _method(spec: Spec, settings: Settings) -> Named[Method]:
+    return METHODS.build(Spec(spec.name, {**settings.options.get(spec.name, {}), **spec.options}))
+
+
+def _display_names(settings: Settings) -> dict[str, str]:
+    return {METHODS.build(spec).label: name for spec, name in settings.names.items()}
+
+
+def _backbones(settings: Settings, data: Loaded, device: str) -> Iterator[Named[Backbone]]:
+    kind = data.dataset.kind
+    for spec in BACKBONES.expand(settings.backbone):
+        backbone = BACKBONES.build(automatic_backbone(kind, device) if spec.name == "auto" else spec)
+        if kind not in backbone.component.input_kinds:
+            reads = " or ".join(backbone.component.input_kinds)
+            raise InputError(f"{backbone.label} reads {reads}, and {data.label} has {kind}. Try --backbone auto.")
+        yield backbone
+
+
+def _protocol(settings: Settings, injected: bool) -> Protocol:
+    select = settings.select
+    if select not in ("validation", "last"):
+        try:
+            select = canonical_name(select)
+        except InputError as error:
+            raise InputError(f"--select takes validation, last or a metric. {error}") from None
+    if not settings.validation and (select != "last" or settings.threshold == "validation"):
+        raise InputError(
+            "There is no validation split to choose an epoch or a threshold on. "
+            "Give --validation 0.1, or --select last with --threshold nominal."
+        )
+    shared = settings.model_dump(include={"threshold", "epochs", "validation", "single_label", "threads"})
+    return Protocol(select=select, injected=injected, **shared)

@@ -1,0 +1,82 @@
+"""Sets a grid's cells against a results folder: what is finished, skipped or still to train."""
+
+from dataclasses import dataclass, field
+
+from noisybench.contracts import InputError
+from noisybench.grid.cells import PlannedCell, code_fingerprint, expand_cells
+from noisybench.grid.jobs import Job
+from noisybench.grid.request import Request
+from noisybench.grid.rescoring import completed
+from noisybench.pipeline.draws import stored_draw
+from noisybench.pipeline.encoding import stored_encoding
+from noisybench.pipeline.scoring import canonical_name
+from noisybench.registry.catalogue import METHODS
+from noisybench.results.folder import ResultsFolder, current
+from noisybench.results.records import DEFAULT_METRICS, Record, now
+from noisybench.training.devices import resolve_devices
+
+
+@dataclass
+class Plan:
+    folder: ResultsFolder
+    devices: list[str]
+    shown_metrics: tuple[str, ...]
+    cells: list[PlannedCell]
+    pending: list[PlannedCell] = field(default_factory=list)
+    updates: list[Record] = field(default_factory=list)
+    """Records that need writing but no training: skipped, rescored, renamed or current again."""
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*DEFAULT_METRICS, *self.shown_metrics]))
+
+
+def make_plan(request: Request) -> Plan:
+    """Reads data and records; writes nothing to the results folder."""
+    settings = request.settings
+    metrics = tuple(dict.fromkeys(map(canonical_name, settings.metrics or DEFAULT_METRICS)))
+    devices = resolve_devices(settings.device)
+    rerun = {METHODS.build(spec).label for spec in METHODS.expand(settings.rerun)}
+    plan = Plan(ResultsFolder(settings.out.absolute()), devices, metrics, expand_cells(request, devices[0]))
+    if absent := rerun - {name for planned in plan.cells for name in (planned.method.name, planned.cell.method)}:
+        raise InputError(f"--rerun {min(absent)}: the grid has no such method. Add it to --methods.")
+
+    records = {record.key: record for record in plan.folder.records()}
+    newest = {record.key for record in current(records.values())}
+    for planned in plan.cells:
+        stored = records.get(planned.header.key)
+        repeat = planned.method.name in rerun or planned.cell.method in rerun
+        settled = _without_training(planned, None if repeat else stored, plan)
+        if settled is None:
+            plan.pending.append(planned)
+        elif settled != stored or settled.key not in newest:
+            plan.updates.append(settled.model_copy(update={"written": now()}))
+    return plan
+
+
+def make_jobs(plan: Plan) -> list[Job]:
+    """Draws and encodes what the pending cells need, each once, so that bad data stops the run here."""
+    draws = [stored_draw(planned.data, planned.draw_settings) for planned in plan.pending]
+    return [
+        Job(
+            header=planned.header,
+            code=code_fingerprint(planned.setup),
+            kind=planned.data.dataset.kind,
+            label_names=planned.data.dataset.label_names,
+            encoded=stored_encoding(planned.data, planned.setup.backbone, plan.devices[0]),
+            draw=drawn,
+            metrics=plan.metrics,
+            folder=plan.folder,
+            planned=now(),
+            light=planned.setup.backbone.encodes_to() == "vectors",
+        )
+        for planned, drawn in zip(plan.pending, draws, strict=True)
+    ]
+
+
+def _without_training(planned: PlannedCell, stored: Record | None, plan: Plan) -> Record | None:
+    if stored and stored.status == "ok":
+        return completed(stored.model_copy(update=dict(planned.header)), plan.metrics, plan.folder)
+    if reason := planned.skip_reason:
+        return planned.header.concluded("skipped", reason=reason, written=stored.written if stored else now())
+    return None

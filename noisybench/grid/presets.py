@@ -1,0 +1,5 @@
+"""Each paper's whole protocol, in the form of a grid file."""
+
+from typing import Any
+
+PRESETS: dict[str, dict[str, Any]] = {}

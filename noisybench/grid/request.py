@@ -1,0 +1,110 @@
+"""Merges a preset, a grid file and flags, each winning over the one before."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from noisybench.contracts import InputError
+from noisybench.grid.presets import PRESETS
+from noisybench.grid.settings import PER_RATE, WHOLE_RUN, Settings, Share
+from noisybench.pipeline.sources import find_source
+from noisybench.registry.catalogue import suggestion, validated
+from noisybench.registry.specs import parse
+
+GRID_FORMAT = 1
+
+
+class Scope(BaseModel):
+    """Where an override applies. A dataset's bare name covers it with any options."""
+
+    dataset: str | None = None
+    rate: Share | None = None
+
+
+@dataclass(frozen=True)
+class Layer:
+    values: Mapping[str, Any]
+    dataset: str | None = None
+    rate: float | None = None
+
+    def covers(self, dataset: str | None, rate: float | None) -> bool:
+        names = (None,) if dataset is None else (None, dataset, parse(dataset).name)
+        return self.dataset in names and self.rate in (None, rate)
+
+
+@dataclass(frozen=True)
+class Request:
+    layers: tuple[Layer, ...]
+
+    @classmethod
+    def of(cls, flags: Mapping[str, Any], config: Path | None = None) -> "Request":
+        """Flags that are None count as not given."""
+        flags = {name: value for name, value in flags.items() if value is not None}
+        validated(Settings, flags, "Bad setting")
+        file = read_grid_file(config) if config else {}
+        layers = [*_layers(file, str(config)), Layer(flags)]
+        if preset := flags.get("preset", file.get("preset")):
+            if preset not in PRESETS:
+                raise InputError(f"There is no preset {preset!r}. {suggestion(preset, PRESETS)}")
+            layers = [*_layers(PRESETS[preset], preset), *layers]
+        return cls(tuple(layers))
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.settings_for(None)
+
+    def settings_for(self, dataset: str | None, rate: float | None = None) -> Settings:
+        values: dict[str, Any] = {}
+        options: dict[str, dict[str, Any]] = {}
+        for layer in self.layers:
+            if layer.covers(dataset, rate):
+                values |= layer.values
+                for method, chosen in layer.values.get("options", {}).items():
+                    options[method] = options.get(method, {}) | chosen
+        return Settings.model_validate(values | {"options": options})
+
+
+def read_grid_file(path: Path) -> dict[str, Any]:
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    if (version := document.pop("format", GRID_FORMAT)) != GRID_FORMAT:
+        raise InputError(f"{path} has format {version!r}, and this noisybench reads {GRID_FORMAT}. Upgrade it.")
+    return document
+
+
+def _layers(document: Mapping[str, Any], where: str) -> Iterator[Layer]:
+    values = _flag_spelling(document)
+    overrides = values.pop("overrides", [])
+    validated(Settings, values, where)
+    yield Layer(values)
+    if not isinstance(overrides, list) or not all(isinstance(override, dict) for override in overrides):
+        raise InputError(f"{where}: start each override with [[overrides]], in double brackets.")
+    for number, override in enumerate(overrides, 1):
+        yield _override(_flag_spelling(override), f"{where}, override {number}")
+
+
+def _override(values: dict[str, Any], where: str) -> Layer:
+    scope = validated(Scope, {name: values.pop(name) for name in Scope.model_fields if name in values}, where)
+    validated(Settings, values, where)
+    if scope.dataset is None and scope.rate is None:
+        raise InputError(f"{where}: say where it applies, with dataset, rate or both.")
+    if refused := values.keys() & WHOLE_RUN:
+        raise InputError(f"{where}: {min(refused)} holds for the whole run. Move it to the top of the file.")
+    if scope.rate is not None and (refused := values.keys() - PER_RATE):
+        raise InputError(f"{where}: {min(refused)} cannot differ by rate; only methods and options can.")
+    return Layer(values, None if scope.dataset is None else find_source(scope.dataset).label, scope.rate)
+
+
+def _flag_spelling(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.replace("-", "_"): value for name, value in values.items()}

@@ -1,0 +1,93 @@
+"""A grid's settings. Flags, grid files and Python arguments all use these names."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
+
+from noisybench.registry.specs import split_outside_brackets
+
+
+def as_list(value: Any) -> list[Any]:
+    """A comma-separated string, one value, or several."""
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    items: list[Any] = []
+    for item in value if several else [value]:
+        if isinstance(item, Path):
+            items.append(str(item))
+        elif isinstance(item, str) and not ("," in item and Path(item[:255]).exists()):
+            items += filter(None, split_outside_brackets(item))
+        else:
+            items.append(item)
+    if not items:
+        raise ValueError("give at least one value.")
+    return items
+
+
+def _share(value: Any) -> float:
+    text = str(value).strip()
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        raise ValueError(f"{text!r} is not a number. Write shares such as 0.2,0.4.") from None
+    if 0 <= number < 1 and not text.endswith("%"):
+        return round(number, 12) + 0.0  # 0.1 + 0.2 is 0.3, and -0.0 is 0.0
+    meant = f" For {number:g}%, write {number / 100:g}." if 0 < number < 100 else ""
+    raise ValueError(f"{text} is not a share from 0 up to, but not including, 1.{meant}")
+
+
+def _threshold(value: Any) -> Any:
+    if value in ("validation", "nominal"):
+        return value
+    try:
+        if 0 < float(value) < 1:
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"{value!r} is not validation, nominal or a probability between 0 and 1, such as 0.5.")
+
+
+Names = Annotated[list[str], BeforeValidator(as_list)]
+Share = Annotated[float, BeforeValidator(_share)]
+Shares = Annotated[list[Share], BeforeValidator(as_list)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    methods: Names = ["ilaco", "tlcm"]
+    options: dict[str, dict[str, Any]] = {}
+    """Options by method name, for every spec of that method that does not set them itself."""
+    noise: Shares = [0.2, 0.4, 0.6]
+    noise_model: Names = ["flip"]
+    trusted: Shares = [0.1]
+    seeds: PositiveInt = 3
+    first_seed: NonNegativeInt = 0
+    backbone: Names = ["auto"]
+    epochs: PositiveInt | None = None
+    select: str = "validation"
+    threshold: Annotated[float | Literal["validation", "nominal"], BeforeValidator(_threshold)] = "validation"
+    validation: Share = 0.1
+    single_label: Literal["keep", "regulators"] = "keep"
+    threads: PositiveInt = 1
+    references: bool = True
+    notes: list[str] = []
+
+    datasets: Names = ["yeast", "digits"]
+    metrics: Names | None = None
+    names: dict[str, str] = {}
+    """Display names, by method."""
+    preset: str | None = None
+    out: Path = Path("results")
+    workers: PositiveInt | None = None
+    device: str = "auto"
+    rerun: Names = Field(default_factory=list)
+    debug: bool = False
+
+
+WHOLE_RUN = frozenset({"datasets", "metrics", "names", "preset", "out", "workers", "device", "rerun", "debug"})
+"""Settings that no override can change."""
+
+PER_RATE = frozenset({"methods", "options"})
+"""Settings that may differ between the rates of one table."""

@@ -1,0 +1,1 @@
+"""Statistics and tables, from records alone."""
