@@ -1,0 +1,8 @@
+"""Binary cross-entropy on the observed labels: what any other method has to beat."""
+
+from noisybench.contracts import Method, Predictor, Task, Trainer
+
+
+class Bce(Method):
+    def fit(self, task: Task, trainer: Trainer) -> Predictor:
+        return trainer.train()

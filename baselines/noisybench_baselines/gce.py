@@ -1,0 +1,29 @@
+"""Generalised cross-entropy, (1 − s^q)/q, where s is the probability given to the observed value.
+
+Its gradient is BCE's times s^q, so pairs that the network disbelieves count for less.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+from noisybench.contracts import LossMethod, option
+
+
+class Gce(LossMethod):
+    citation = (
+        "Zhang and Sabuncu. Generalized Cross Entropy Loss for Training Deep Neural Networks with Noisy "
+        "Labels. NeurIPS 2018."
+    )
+    faithfulness = "adapted"
+    departures = (
+        "Each label is its own two-class problem; the paper has one class for each row.",
+        "BCE comes first. With sparse labels, positives otherwise lose their gradient before they are learned.",
+    )
+
+    q: float = option(0.7, "Near 0 the loss is BCE; at 1 it is the absolute error", gt=0, le=1, search=(0.05, 1.0))
+    warmup: int = option(5, "Epochs of BCE before the loss takes over", ge=0, search=(1, 12))
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        # Through the logarithm: a direct power has an infinite slope at s = 0.
+        return -torch.expm1(self.q * logsigmoid((2 * targets - 1) * logits)) / self.q

@@ -1,0 +1,206 @@
+"""iLaCo: instance-label pair correction.
+
+A first network learns the noisy labels. A pair that it finds hard, by its loss and by its label's
+rank in the row, is probably wrong. Mixtures over the positives and over the plausible negatives say
+how many are; those get soft or flipped targets, and a second network learns from the result.
+
+Shapes: N rows, L labels, P pairs. Nothing of size N × L is kept in floating point.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+
+from noisybench.contracts import (
+    Array,
+    Diagnostics,
+    Faithfulness,
+    Fitted,
+    Labels,
+    Matrix,
+    Method,
+    PairScores,
+    Rates,
+    Task,
+    Trainer,
+    option,
+)
+from noisybench.toolkit.losses import bce
+from noisybench.toolkit.mixtures import high_component_posterior, min_max
+
+_PAIRS_AT_ONCE = 1 << 20
+
+
+def row_blocks(rows: int, labels: int) -> list[slice]:
+    step = max(1, _PAIRS_AT_ONCE // labels)
+    return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
+
+
+def label_correlation(labels: Labels) -> Matrix:
+    """Eq. 12-13: sparse [L, L] co-occurrence counts off the diagonal, each row summing to 1 or 0."""
+    observed = sparse.csr_array(labels, dtype=np.float64)
+    counts = observed.T @ observed
+    counts = counts - sparse.diags_array(counts.diagonal())
+    return sparse.csr_array(sparse.diags_array(1 / np.maximum(counts.sum(axis=1), 1)) @ counts)
+
+
+def relevance(labels: Labels, correlation: Matrix) -> Array:
+    """Eq. 11, divided by the row's number of positives: [N, L]."""
+    return (sparse.csr_array(labels) @ correlation).toarray() / np.maximum(labels.sum(axis=1, keepdims=True), 1)
+
+
+def candidate_negatives(labels: Labels, beta: float) -> Labels:
+    """Eq. 10: the negatives that go with the row's positives."""
+    correlation = label_correlation(labels)
+    return ~labels & np.concatenate(
+        [relevance(labels[block], correlation) > beta for block in row_blocks(*labels.shape)]
+    )
+
+
+def ranks(logits: Tensor, rows: Tensor, labels: Tensor) -> Tensor:
+    """Eq. 2 for P pairs of [N, L] logits: 1 for a row's best score, ties going to the lower label."""
+    if len(rows) > 8 * len(logits):  # past a few pairs a row, sorting beats comparing
+        order = logits.argsort(dim=1, descending=True, stable=True)
+        return order.argsort(dim=1)[rows, labels] + 1
+    rivals, own = logits[rows], logits[rows, labels][:, None]
+    earlier = torch.arange(logits.shape[1], device=logits.device) < labels[:, None]
+    return torch.where(earlier, rivals >= own, rivals > own).sum(dim=1) + 1
+
+
+def holistic_metric(loss: Array, rank: Array, alpha: float) -> Array:
+    """Eq. 4, on [P] values."""
+    return alpha * min_max(loss) + (1 - alpha) * min_max(rank)
+
+
+def noise_quantiles(metric: Array, seed: int) -> tuple[float, float, float]:
+    """Eq. 6: the share σ of noisy pairs, and the metric's quantiles at 1 − σ and 1 − σ/2."""
+    if not len(metric):
+        return 0.0, 0.0, 0.0
+    share = float(high_component_posterior(metric, seed).mean())
+    low, high = np.quantile(metric, [1 - share, 1 - share / 2])
+    return share, float(low), float(high)
+
+
+def flip_strength(metric: Array, low: float, high: float) -> Array:
+    """Eq. 8 and 14: 0 up to `low`, 1 above `high`, and a straight line between."""
+    return np.clip((metric - low) / (high - low), 0, 1) if high > low else (metric > low).astype(metric.dtype)
+
+
+@dataclass
+class PairHistory:
+    """Eq. 3: running sums of loss and rank for P pairs with one observed value, sorted by row."""
+
+    rows: Array
+    labels: Array
+    observed: float
+    loss: Tensor
+    rank: Tensor
+    """Empty if this side's score does not use it."""
+
+    @classmethod
+    def of(cls, pairs: Labels, observed: float, ranked: bool, device: torch.device) -> "PairHistory":
+        rows, labels = (index.astype(np.int32) for index in np.nonzero(pairs))
+        return cls(
+            rows,
+            labels,
+            observed,
+            torch.zeros(len(rows), device=device),
+            torch.zeros(len(rows) * ranked, device=device),
+        )
+
+    def add(self, logits: Tensor, block: slice, trainer: Trainer) -> None:
+        part = slice(*np.searchsorted(self.rows, [block.start, block.stop]))
+        rows, labels = trainer.tensor(self.rows[part] - block.start), trainer.tensor(self.labels[part])
+        scores = logits[rows, labels]
+        self.loss[part] += bce(scores, torch.full_like(scores, self.observed))
+        if len(self.rank):
+            self.rank[part] += ranks(logits, rows, labels)
+
+    def metric(self, alpha: float, reverse_rank: bool = False) -> Array:
+        """Sums stand in for means, since min-max scaling removes the count."""
+        loss, rank = self.loss.cpu().numpy(), self.rank.cpu().numpy()
+        return holistic_metric(loss, -rank if reverse_rank else rank, alpha) if len(rank) else min_max(loss)
+
+
+class Ilaco(Method):
+    citation = (
+        "Xu, Song, Liu, Liu, Sun, Jing and Yu. Noisy Multi-Label Text Classification via Instance-Label "
+        "Pair Correction. NAACL 2024."
+    )
+    faithfulness: ClassVar[Faithfulness] = "adapted"
+    departures: ClassVar[tuple[str, ...]] = (
+        "Negatives are scored by loss alone. A false negative has a high loss but a small rank, so the "
+        "printed rank term works against the loss, and the mixture then splits on rank, not on noise.",
+        "Between its two quantiles a positive's target falls from 1 to 0. The printed Eq. 8 is negative "
+        "there, and the authors' code rises.",
+        "The filter divides by the row's number of positives, as the authors' code does; β was set for that.",
+        "The rank is a label's place in its row, as printed. The authors' code uses the inverse permutation.",
+        "The history covers a fixed number of epochs, where the authors' code stops early.",
+    )
+
+    alpha: float = option(0.7, "Weight of the loss against the rank", ge=0, le=1, search=(0.3, 1.0))
+    beta: float = option(0.05, "Least relevance of a candidate negative", ge=0, lt=1, search=(0.001, 0.2), log=True)
+    history_epochs: int = option(10, "Epochs of the first training", ge=1, search=(3, 20))
+    negative_rank: Literal["unused", "raw", "reversed"] = option("unused", "The rank term of negatives")
+    rank: bool = option(True, "Ablation: use the rank at all")
+    history: bool = option(True, "Ablation: average over the epochs, not only the last")
+    filter: bool = option(True, "Ablation: consider only negatives that co-occur with the row's positives")
+    soft: bool = option(True, "Soft targets between the quantiles (Eq. 8); false flips them all (Eq. 7)")
+
+    def fit(self, task: Task, trainer: Trainer) -> Fitted:
+        candidates = candidate_negatives(task.labels, self.beta) if self.filter else ~task.labels
+        positives = PairHistory.of(task.labels, 1.0, self.rank, trainer.device)
+        negatives = PairHistory.of(candidates, 0.0, self.rank and self.negative_rank != "unused", trainer.device)
+        del candidates
+        self.record_history(task, trainer, [positives, negatives])
+        diagnostics = self.correct(task, positives, negatives)
+        return Fitted(trainer.train(targets=diagnostics.corrected), diagnostics)
+
+    def record_history(self, task: Task, trainer: Trainer, histories: list[PairHistory]) -> None:
+        def observe(network: nn.Module, epoch: int) -> None:
+            if self.history or epoch == self.history_epochs - 1:
+                for block in row_blocks(*task.labels.shape):
+                    logits = trainer.infer(network, np.arange(block.start, block.stop))
+                    for history in histories:
+                        history.add(logits, block, trainer)
+
+        sums = [values for history in histories for values in (history.loss, history.rank)]
+        memory = {str(index): values for index, values in enumerate(sums)}
+        trainer.train(epochs=self.history_epochs, observers=[observe], memory=memory)
+
+    def correct(self, task: Task, positives: PairHistory, negatives: PairHistory) -> Diagnostics:
+        sides = {
+            "positives": (positives, positives.metric(self.alpha)),
+            "negatives": (negatives, negatives.metric(self.alpha, self.negative_rank == "reversed")),
+        }
+        corrected = sparse.csr_array(task.labels.shape, dtype=np.float32)
+        shares = {}
+        for side, (pairs, metric) in sides.items():
+            shares[side], low, high = noise_quantiles(metric, task.seed)
+            targets = np.abs(pairs.observed - flip_strength(metric, low, high if self.soft else low))
+            kept = targets > 0
+            entries = targets[kept].astype(np.float32), (pairs.rows[kept], pairs.labels[kept])
+            corrected += sparse.csr_array(entries, shape=task.labels.shape)
+        false_positives, false_negatives = (shares[side] * len(sides[side][1]) for side in sides)
+        true_positives = len(positives.rows) - false_positives + false_negatives
+        return Diagnostics(
+            corrected=corrected,
+            rates=Rates(
+                false_negatives / max(true_positives, 1),
+                false_positives / max(task.labels.size - true_positives, 1),
+            ),
+            pair_scores={side: PairScores(pairs.rows, pairs.labels, metric) for side, (pairs, metric) in sides.items()},
+            facts={f"noisy share of {side}": share for side, share in shares.items()}
+            | {"candidates": len(negatives.rows)},
+        )
+
+
+class IlacoLiteral(Ilaco):
+    faithfulness = "follows the paper"
+    departures = Ilaco.departures[1:]
+
+    negative_rank: Literal["unused", "raw", "reversed"] = option("raw", "The rank term of negatives")

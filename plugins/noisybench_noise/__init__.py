@@ -1,0 +1,14 @@
+"""The built-in noise models."""
+
+from noisybench.contracts import Entry, hookimpl
+
+
+@hookimpl
+def noisybench_noise_models() -> list[Entry]:
+    return [
+        Entry("flip", "Drops positives, and sets as many negatives (iLaCo's)", f"{__name__}.flips:Flip"),
+        Entry("missing", "Only drops positives", f"{__name__}.flips:Missing"),
+        Entry("spurious", "Only sets negatives, as many as flip does", f"{__name__}.flips:Spurious"),
+        Entry("uniform", "Flips every entry at the same rate", f"{__name__}.flips:Uniform"),
+        Entry("swap", "Moves positives to classes that the row lacks (TLCM's)", f"{__name__}.swaps:Swap"),
+    ]
