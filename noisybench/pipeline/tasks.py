@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from noisybench.contracts import Array, InputKind, Need, Rates, Regulators, Task
+from noisybench.contracts import Array, InputKind, Matrix, Need, Rates, Regulators, Task
 from noisybench.pipeline.draws import Draw
 from noisybench.pipeline.encoding import Encoded
 from noisybench.toolkit.rates import even_matrix
@@ -18,15 +18,14 @@ def make_task(
     seed: int,
 ) -> Task:
     train = encoded.splits["train"]
+    validation: Matrix = encoded.splits.get("validation", train)
     return Task(
         kind=kind,
         label_names=label_names,
         inputs=train[draw.train_rows],
         labels=_sealed(draw.observed),
         groups=_sealed(draw.groups),
-        validation_inputs=encoded.splits["validation" if "validation" in encoded.splits else "train"][
-            draw.validation_rows
-        ],
+        validation_inputs=validation[draw.validation_rows],
         validation_labels=_sealed(draw.validation_labels),
         seed=seed,
         extras={need: _extra(need, encoded, draw) for need in needs},

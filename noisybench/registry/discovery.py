@@ -5,7 +5,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from importlib.metadata import Component, EntryPoint, entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any, NamedTuple
 
 import pluggy
