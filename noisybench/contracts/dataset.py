@@ -1,7 +1,8 @@
 """Datasets as plugins hand them to the harness."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -28,6 +29,8 @@ class Split:
     trusted: Array | None = None
     """True where the owner of the data vouches for the row's labels."""
     ids: Array | None = None
+    positions: Array | None = None
+    """Each row's place among the data rows of its file, from 0."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -57,6 +60,11 @@ class Dataset:
     def splits(self) -> dict[str, Split]:
         named = {"train": self.train, "validation": self.validation, "test": self.test}
         return {name: split for name, split in named.items() if split is not None}
+
+    def with_splits(self, splits: Mapping[str, Split], *notes: str) -> "Dataset":
+        """A copy with other splits, named as in `splits`, and further notes."""
+        train, validation, test = splits["train"], splits.get("validation"), splits.get("test")
+        return replace(self, train=train, validation=validation, test=test, notes=(*self.notes, *notes))
 
 
 class DatasetSource(Component):

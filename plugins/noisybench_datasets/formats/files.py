@@ -1,0 +1,130 @@
+"""Opening users' files, compressed or not, and finding the splits of a folder."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PureWindowsPath
+from typing import IO, Any, TextIO
+
+from noisybench.contracts import InputError
+
+SPLIT_WORDS = {
+    **dict.fromkeys(("train", "training", "trn"), "train"),
+    **dict.fromkeys(("validation", "validate", "valid", "val", "dev"), "validation"),
+    **dict.fromkeys(("test", "testing", "tst"), "test"),
+}
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+def plain_name(path: Path) -> str:
+    """The name without its compression: a.csv for a.csv.gz, and for a zip file that holds a.csv."""
+    suffix = path.suffix.lower()
+    if suffix == ".zip" and path.is_file():
+        with _named_faults(path), zipfile.ZipFile(path) as archive:
+            return PureWindowsPath(_only_entry(path, archive).filename).name
+    return path.stem if suffix in _OPENERS else path.name
+
+
+def plain_suffix(path: Path) -> str:
+    """In lower case: .csv for A.CSV.gz."""
+    return Path(plain_name(path)).suffix.lower()
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """The file's decompressed content. A fault while it is open becomes an `InputError`."""
+    with _named_faults(path), ExitStack() as stack:
+        if path.suffix.lower() == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(path))
+            yield stack.enter_context(archive.open(_only_entry(path, archive)))
+        else:
+            yield stack.enter_context(_OPENERS.get(path.suffix.lower(), open)(path, "rb"))
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
+    """Lines end in "\\n" on any platform. Give `encoding` only where the user has an option of that name."""
+    codec = "utf-8-sig" if encoding in (None, "utf-8") else encoding
+    try:
+        with open_bytes(path) as file, io.TextIOWrapper(file, codec) as text:
+            yield text
+    except UnicodeError:
+        with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8", errors="replace") as text:
+            line = next((number for number, content in enumerate(text, 1) if "\ufffd" in content), 1)
+        fix = ", or name its encoding, as in [encoding=cp1252] or [encoding=utf-16]" if encoding else ""
+        where = f"{path}, line {line}" if codec == "utf-8-sig" else path
+        raise InputError(f"{where}: this is not {(encoding or 'utf-8').upper()} text. Save it as UTF-8{fix}.") from None
+
+
+def split_files(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
+    """By "train", "validation" and "test", the files with one of these suffixes whose names say their split.
+
+    A file, given in place of a folder, is the training split. A folder may give an empty result.
+    """
+    if not folder.is_dir():
+        return {"train": folder}
+    with _named_faults(folder):
+        paths = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", "~$")))
+    found: dict[str, Path] = {}
+    for path in paths:
+        if (split := split_of(path.name)) and _has_suffix(path, suffixes):
+            if split in found:
+                raise InputError(
+                    f"{folder}: both {found[split].name} and {path.name} look like the {split} split. "
+                    "Join them, or move one away."
+                )
+            found[split] = path
+    return {split: found[split] for split in ("train", "validation", "test") if split in found}
+
+
+def required_split_files(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
+    """As `split_files`, but there must be a training split."""
+    files = split_files(folder, suffixes)
+    if "train" not in files:
+        raise InputError(f'{folder} has no file with "train" in its name. Rename one, or give a single file.')
+    return files
+
+
+def split_of(name: str) -> str | None:
+    """The split that a file's name mentions last, as in news-train.csv, NewsTrain.csv or val2017.json."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]
+    return next((SPLIT_WORDS[word] for word in reversed(words) if word in SPLIT_WORDS), None)
+
+
+def _has_suffix(path: Path, suffixes: Collection[str]) -> bool:
+    try:
+        return plain_suffix(path) in suffixes
+    except InputError:
+        # An archive of something else, such as the images, may lie beside the splits.
+        if Path(path.stem).suffix.lower() in suffixes:
+            raise
+        return False
+
+
+def _only_entry(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    for name in map(PureWindowsPath, archive.namelist()):
+        if name.anchor or ".." in name.parts:
+            raise InputError(f"{path}: its entry {name.as_posix()!r} points outside the archive. Pack the file again.")
+    entries = [entry for entry in archive.infolist() if not entry.is_dir() and "__MACOSX/" not in entry.filename]
+    if len(entries) != 1:
+        raise InputError(f"{path} holds {len(entries):,} files, not one. Unpack it, and give the file or the folder.")
+    if entries[0].flag_bits & 1:
+        raise InputError(f"{path} needs a password. Unpack it, and give the file.")
+    return entries[0]
+
+
+@contextmanager
+def _named_faults(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, NotImplementedError) as error:
+        raise InputError(f"{path} cannot be unpacked: {error}. Is it damaged or cut short?") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
