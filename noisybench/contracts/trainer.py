@@ -69,7 +69,7 @@ class Stage:
     plan: Callable[[int, np.random.Generator], Sequence[Array]] | None = None
     """The row numbers of each batch of an epoch, in place of a shuffle."""
     parameter_groups: Sequence[dict[str, Any]] | None = None
-    """Adam's groups, for parts with their own learning rate."""
+    """Dicts of `params`, and perhaps `lr` and `weight_decay`, for parts that learn at their own rate."""
     on_gradients: Callable[[list[nn.Parameter]], None] | None = None
     """Called between the backward pass and the update."""
 

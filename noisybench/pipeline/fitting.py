@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from noisybench.evaluation.classes import average_precision
 from noisybench.evaluation.thresholds import best_cutoff, logit
 from noisybench.pipeline.scoring import measure
 from noisybench.results.records import Protocol
+from noisybench.training.checkpoints import Checkpoints
 from noisybench.training.trainer import Selection, SharedTrainer
 
 
@@ -62,6 +64,7 @@ class Outcome:
     cutoff: float
     history: list[dict[str, Any]]
     warnings: tuple[str, ...]
+    seconds: float
 
     @property
     def model_size(self) -> int | None:
@@ -76,12 +79,15 @@ def fit(
     encoder_state: EncoderState,
     device: str = "cpu",
     report: Callable[[str], None] = lambda progress: None,
+    checkpoints: Path | None = None,
 ) -> Outcome:
+    """A long fit saves itself in the folder `checkpoints`, and carries on from what it finds there."""
     protocol = setup.protocol
     can_validate = bool(task.validation_labels.any())
     selection = _selection(protocol.select)
     chooser = selection if can_validate and protocol.select != "last" else None
-    trainer = SharedTrainer(task, setup.backbone, encoder_state, setup.recipe, device, chooser, report)
+    saves = Checkpoints(checkpoints)
+    trainer = SharedTrainer(task, setup.backbone, encoder_state, setup.recipe, device, chooser, report, saves)
     returned = setup.method.fit(task, trainer)
     fitted = returned if isinstance(returned, Fitted) else Fitted(returned, Diagnostics())
     scores = predict(fitted.predictor, task.validation_inputs, len(task.label_names))
@@ -102,6 +108,7 @@ def fit(
         cutoff=cutoff,
         history=[asdict(history) for history in trainer.histories],
         warnings=warnings,
+        seconds=saves.seconds,
     )
 
 

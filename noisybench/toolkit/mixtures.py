@@ -3,8 +3,6 @@
 import warnings
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.mixture import GaussianMixture
 
 from noisybench.contracts import Array
 
@@ -18,6 +16,10 @@ def high_component_posterior(values: Array, seed: int, iterations: int = 100) ->
     """
     if len(values) < 2 or values.min() == values.max():
         return np.zeros(len(values))
+    # Imported here, so that planning a finished grid does not wait for scikit-learn.
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.mixture import GaussianMixture
+
     column = values.reshape(-1, 1)
     sample = column
     if len(column) > _MOST_FITTED:

@@ -68,7 +68,7 @@ class Loop:
         losses = []
         for index, step in enumerate(self.source.steps(plan, epoch, draws, augmentation)):
             loss = self.objective(step)
-            self.optimiser.step(loss, (epoch + index / len(plan)) / self.epochs)
+            self.optimiser.descend(loss, (epoch + index / len(plan)) / self.epochs)
             self.average.after_step(epoch)
             losses.append(loss.detach())
         mean = torch.stack(losses).mean().item()  # the epoch's only wait for the device

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from noisybench.contracts import Recipe, Stage
 
@@ -28,34 +29,85 @@ def _anneal(start: float, end: float, phase: float) -> float:
     return end + (start - end) * (1 + math.cos(math.pi * phase)) / 2
 
 
+def _groups(network: nn.Module, recipe: Recipe, stage: Stage) -> list[dict[str, Any]]:
+    groups: list[dict[str, Any]] = []
+    for given in stage.parameter_groups or [{"params": network.parameters()}]:
+        if unknown := given.keys() - {"params", "lr", "weight_decay"}:
+            raise ValueError(f"A parameter group takes params, lr and weight_decay, but not {min(unknown)}.")
+        group = {"lr": recipe.learning_rate, "weight_decay": recipe.weight_decay, **given}
+        trained = [parameter for parameter in group["params"] if parameter.requires_grad]
+        if group["weight_decay"]:
+            groups.append(group | {"params": [value for value in trained if value.ndim <= 1], "weight_decay": 0.0})
+            trained = [value for value in trained if value.ndim > 1]
+        groups.append(group | {"params": trained})
+    return groups
+
+
 class Optimiser:
+    """Calls torch's fused Adam as a function: its Adam class imports the compiler, which takes seconds."""
+
+    # What GradScaler expects of an optimiser that skips overflowed steps without waiting for the GPU.
+    _step_supports_amp_scaling = True
+
     def __init__(self, network: nn.Module, recipe: Recipe, stage: Stage, scaler: torch.GradScaler) -> None:
         self.recipe, self.scaler, self.on_gradients = recipe, scaler, stage.on_gradients
-        groups: list[dict[str, Any]] = []
-        for group in stage.parameter_groups or [{"params": network.parameters()}]:
-            trained = [parameter for parameter in group["params"] if parameter.requires_grad]
-            if not recipe.weight_decay:
-                groups.append({**group, "params": trained})
-                continue
-            groups.append({"weight_decay": recipe.weight_decay, **group, "params": [p for p in trained if p.ndim > 1]})
-            groups.append({**group, "params": [p for p in trained if p.ndim <= 1]})
-        self.parameters = [parameter for group in groups for parameter in group["params"]]
-        fused = all(parameter.device.type in ("cpu", "cuda") for parameter in self.parameters)
-        self.adam = torch.optim.Adam(groups, recipe.learning_rate, recipe.betas, fused=fused)
-        self.peaks = [group["lr"] for group in self.adam.param_groups]
+        self.param_groups = _groups(network, recipe, stage)
+        self.parameters = [parameter for group in self.param_groups for parameter in group["params"]]
+        self.moments = {
+            parameter: (
+                torch.zeros_like(parameter),
+                torch.zeros_like(parameter),
+                torch.zeros((), device=parameter.device),
+            )
+            for parameter in self.parameters
+        }
+        network.zero_grad()
 
-    def step(self, loss: Tensor, progress: float) -> None:
-        share, momentum = schedule(self.recipe, progress)
-        for group, peak in zip(self.adam.param_groups, self.peaks, strict=True):
-            group["lr"], group["betas"] = peak * share, (momentum, self.recipe.betas[1])
+    def state(self) -> dict[str, Tensor]:
+        """The live tensors, for a checkpoint to save or fill."""
+        return {
+            f"{index}.{part}": value
+            for index, moments in enumerate(self.moments.values())
+            for part, value in enumerate(moments)
+        }
+
+    def descend(self, loss: Tensor, progress: float) -> None:
+        optimiser: Any = self
         self.scaler.scale(loss).backward()
         if self.recipe.clip_norm or self.on_gradients:
-            self.scaler.unscale_(self.adam)
+            self.scaler.unscale_(optimiser)
         if self.on_gradients:
             self.on_gradients(self.parameters)
         if self.recipe.clip_norm:
             nn.utils.clip_grad_norm_(self.parameters, self.recipe.clip_norm)
-        self.scaler.step(self.adam)
+        self.scaler.step(optimiser, progress)
         self.scaler.update()
         for parameter in self.parameters:
             parameter.grad = None
+
+    @torch.no_grad()
+    def step(self, progress: float) -> None:
+        share, momentum = schedule(self.recipe, progress)
+        for group in self.param_groups:
+            moved = [parameter for parameter in group["params"] if parameter.grad is not None]
+            if not moved:
+                continue
+            means, squares, steps = map(list, zip(*(self.moments[parameter] for parameter in moved), strict=True))
+            adam(
+                moved,
+                [parameter.grad for parameter in moved],
+                means,
+                squares,
+                [],
+                steps,
+                fused=True,
+                grad_scale=getattr(self, "grad_scale", None),
+                found_inf=getattr(self, "found_inf", None),
+                amsgrad=False,
+                beta1=momentum,
+                beta2=self.recipe.betas[1],
+                lr=group["lr"] * share,
+                weight_decay=group["weight_decay"],
+                eps=1e-8,
+                maximize=False,
+            )

@@ -30,6 +30,7 @@ from noisybench.contracts import (
 from noisybench.contracts.network import Network
 from noisybench.toolkit.feeds import matrix_feed, plan_on_device
 from noisybench.toolkit.seeds import stream, stream_seed
+from noisybench.training.checkpoints import Checkpoints
 from noisybench.training.devices import Precision
 from noisybench.training.loop import History, Loop
 from noisybench.training.optimiser import Optimiser
@@ -54,10 +55,12 @@ class SharedTrainer(Trainer):
         device: str = "cpu",
         selection: Selection | None = None,
         report: Callable[[str], None] = lambda progress: None,
+        checkpoints: Checkpoints | None = None,
     ) -> None:
         self.device, self.recipe = torch.device(device), recipe
         self.histories: list[History] = []
         self._task, self._backbone, self._selection, self._report = task, backbone, selection, report
+        self._checkpoints = checkpoints or Checkpoints(None)
         self._precision = Precision(self.device)
         prior = (task.labels.sum(axis=0) + 0.5) / (len(task.labels) + 1)
         self._spec = NetworkSpec(task.inputs.shape[1:], prior, encoder_state)
@@ -106,12 +109,8 @@ class SharedTrainer(Trainer):
             patience=recipe.patience,
             seed=self._task.seed,
         )
-        self.histories.append(loop.history)
-        while not loop.finished:
-            self._report(f"training {len(self.histories)}, epoch {len(loop.history.loss) + 1}/{length}")
-            loop.run_epoch()
-        loop.keep_chosen_weights()
-        self._seed_globals()
+        stateless = not (objective or observers or stage.plan or stage.score or stage.on_gradients)
+        self._run(loop, {} if memory is None and stateless else memory)
         return Model(network, self, loop.history.chosen)
 
     @torch.no_grad()
@@ -144,6 +143,20 @@ class SharedTrainer(Trainer):
             outputs.index_copy_(0, place, output)
         network.train(was_training)
         return outputs if np.array_equal(wanted, rows) else outputs[plan_on_device([asked], device)[0]]
+
+    def _run(self, loop: Loop, memory: Mapping[str, Tensor] | None) -> None:
+        """Without `memory`, a method may hold state that a checkpoint would miss, so none is kept."""
+        self.histories.append(loop.history)
+        number = len(self.histories)
+        if memory is not None:
+            self._checkpoints.resume(number, loop, memory)
+        while not loop.finished:
+            self._report(f"training {number}, epoch {len(loop.history.loss) + 1}/{loop.epochs}")
+            loop.run_epoch()
+            if memory is not None:
+                self._checkpoints.save_if_due(number, loop, memory)
+        loop.keep_chosen_weights()
+        self._seed_globals()
 
     def _source(
         self, network: nn.Module, targets: Matrix | Tensor | None, rows: Array | None, stage: Stage
