@@ -1,25 +1,236 @@
-"""Finding a named dataset's files, and fetching them."""
+"""Finding a published dataset's files, and fetching them so that a folder is whole or absent."""
 
+import bz2
+import hashlib
 import logging
-from pathlib import Path
+import os
+import shutil
+import tarfile
+import zipfile
+import zlib
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import ClassVar
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
-from noisybench.contracts import InputError
-from noisybench.toolkit.folders import cache_folder
+from noisybench.contracts import Dataset, DatasetSource, InputError, option
+from noisybench.toolkit.folders import cache_folder, data_folder
 
 logger = logging.getLogger(__name__)
 
+MOST_UNASKED_MEGABYTES = 200
+_ARCHIVES = (".zip", ".tar.gz")
+_CHUNK = 1 << 20
 
-def download_archive(name: str, url: str, checksum: str, home: Path) -> Path:
-    """The folder of the unpacked archive, in the cache. `home` is where a user would put the files."""
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    checksum: str | None
+    """Such as "sha256:…" or "md5:…". Only a .bz2 file, which carries checksums of its own, may have none."""
+    path: str
+    """Its place in the dataset's folder. A .zip or .tar.gz is replaced there by what it holds."""
+    megabytes: float
+    """Roughly; it decides whether the download starts unasked."""
+
+    def __post_init__(self) -> None:
+        if self.checksum is None and not self.path.endswith(".bz2"):
+            raise ValueError(f"{self.url} needs a checksum")
+
+
+class PublishedSource(DatasetSource):
+    """A dataset read from its published files: a copy that the user has, or one that is downloaded."""
+
+    folder_name: ClassVar[str]
+    """Its subfolder of NOISYBENCH_DATA."""
+
+    root: Path | None = option(None, "The folder of a copy that you already have")
+
+    @abstractmethod
+    def landmarks(self) -> Sequence[str]:
+        """Glob patterns. A folder in which one matches is taken for a copy, and `read` judges the rest."""
+
+    @abstractmethod
+    def downloads(self) -> Sequence[Download]:
+        """Empty if the files must be obtained by hand."""
+
+    @abstractmethod
+    def read(self, folder: Path) -> Dataset: ...
+
+    def edition(self) -> str:
+        """Names the download's folder, so it must differ between options that download different files."""
+        return self.folder_name
+
+    def load(self) -> Dataset:
+        folder = self.find()
+        if folder is None and (size := _megabytes(self.downloads())) > MOST_UNASKED_MEGABYTES:
+            options = ",".join(f"{key}={value}" for key, value in self.model_dump(exclude_defaults=True).items())
+            spec = f"'{self.folder_name}[{options}]'" if options else self.folder_name
+            raise InputError(
+                f"{self.folder_name} is not on this machine, and is a download of about {size / 1000:.1f} GB. "
+                f"Start it with: noisybench data fetch {spec}\n{self._by_hand()}"
+            )
+        return self.read(folder or self.fetch())
+
+    def find(self) -> Path | None:
+        """The folder of the user's own copy, or else of an earlier download."""
+        if self.root is not None:
+            root = self.root.expanduser().absolute()
+            if not root.is_dir():
+                raise InputError(f"{self.folder_name}: root={self.root} is not a folder.")
+            if not self._is_copy(root):
+                raise InputError(
+                    f"{root} holds no copy of {self.folder_name}: it has no {' or '.join(self.landmarks())}."
+                )
+            return root
+        downloaded = (base / "downloads" / self.edition() for base in (data_folder(), cache_folder()))
+        folders = (data_folder() / self.folder_name, *downloaded)
+        return next((folder.absolute() for folder in folders if self._is_copy(folder)), None)
+
+    def fetch(self) -> Path:
+        """Download the files, whatever their size: into NOISYBENCH_DATA, or the cache if that is read-only."""
+        if not (downloads := self.downloads()):
+            raise InputError(f"{self.edition()} is not on this machine, and cannot be downloaded.\n{self._by_hand()}")
+        base = data_folder() if _is_writable(data_folder() / "downloads") else cache_folder()
+        folder = (base / "downloads" / self.edition()).absolute()
+        try:
+            download_all(downloads, folder)
+        except InputError as error:
+            files = "".join(f"\n  {download.path}  {download.url}" for download in downloads)
+            raise InputError(
+                f"{error}\n{self._by_hand()} Its files, with any .zip or .tar.gz unpacked:{files}"
+            ) from None
+        if not self._is_copy(folder):
+            raise InputError(f"{folder} has no {' or '.join(self.landmarks())}. Delete that folder and fetch again.")
+        return folder
+
+    def _is_copy(self, folder: Path) -> bool:
+        return any(any(folder.glob(pattern)) for pattern in self.landmarks())
+
+    def _by_hand(self) -> str:
+        home = data_folder() / self.folder_name
+        return f"To supply it by hand, put it in {home}, or name its folder with the option root=FOLDER."
+
+
+def download_all(downloads: Sequence[Download], folder: Path) -> None:
+    """`folder` appears, by one rename, only when every file is checked and unpacked.
+
+    Files that passed their check are kept beside it until then, so a second try fetches only the rest.
+    """
+    work = folder.with_name(f".{folder.name}.partial")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with _lock(folder):
+            if folder.exists():
+                return
+            unpacked = work / "unpacked"
+            shutil.rmtree(unpacked, ignore_errors=True)
+            unpacked.mkdir(parents=True)
+            files = [_checked_file(download, work) for download in downloads]
+            for download, file in zip(downloads, files, strict=True):
+                _place(download, file, unpacked / download.path)
+            unpacked.rename(folder)
+            shutil.rmtree(work)
+    except OSError as error:
+        raise InputError(f"Could not write the download to {folder}: {error}.") from error
+
+
+def _megabytes(downloads: Iterable[Download]) -> float:
+    return sum(download.megabytes for download in downloads)
+
+
+def _is_writable(folder: Path) -> bool:
+    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(path))
+    return nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
+
+
+def _lock(folder: Path) -> FileLock:
+    lock = FileLock(folder.with_name(f".{folder.name}.lock"))
+    try:
+        with lock.acquire(blocking=False):
+            pass
+    except Timeout:
+        logger.info("Waiting for another process that is downloading %s.", folder.name)
+    return lock
+
+
+def _checked_file(download: Download, work: Path) -> Path:
     import pooch
 
-    folder = cache_folder() / "downloads" / name
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock"):
+    file = work / hashlib.sha256(f"{download.url} {download.checksum}".encode()).hexdigest()[:16]
+    if file.exists():
+        return file
+    arriving = work / "arriving"
+    logger.info("Downloading %s", download.url)
+    try:
+        pooch.HTTPDownloader(progressbar=_Bar(download.path), chunk_size=_CHUNK)(download.url, str(arriving), None)
+        if fault := _corruption(arriving, download.checksum):
+            raise InputError(f"The download of {download.url} is corrupt, and was deleted: {fault}.")
+        return arriving.rename(file)
+    except OSError as error:
+        raise InputError(f"Could not download {download.url}: {error}") from error
+    finally:
+        arriving.unlink(missing_ok=True)
+
+
+def _corruption(path: Path, checksum: str | None) -> str | None:
+    if checksum is None:
         try:
-            pooch.retrieve(url, checksum, "archive", folder, pooch.Untar(extract_dir="files"))
-        except (OSError, ValueError) as error:
-            raise InputError(f"Could not download {url}: {error}\nUnpack it by hand into {home}.") from error
-    return folder / "files"
+            with bz2.open(path) as file:
+                while file.read(_CHUNK):
+                    pass
+        except (OSError, EOFError) as error:
+            return f"it is not a whole bzip2 file ({error})"
+        return None
+    algorithm, _, expected = checksum.partition(":")
+    with path.open("rb") as raw:
+        found = hashlib.file_digest(raw, algorithm).hexdigest()
+    return None if found == expected else f"its {algorithm} checksum is {found}, not {expected}"
+
+
+def _place(download: Download, file: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if not download.path.endswith(_ARCHIVES):
+        shutil.copyfile(file, target)
+        return
+    logger.info("Unpacking %s", target.name)
+    try:
+        if download.path.endswith(".zip"):
+            with zipfile.ZipFile(file) as zipped:
+                _refuse_escapes(download.url, zipped.namelist())
+                zipped.extractall(target.parent)
+        else:
+            with tarfile.open(file) as tarred:
+                _refuse_escapes(download.url, tarred.getnames())
+                tarred.extractall(target.parent, filter="data")
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
+        file.unlink()
+        raise InputError(f"Could not unpack {download.url}: {error}.") from error
+
+
+def _refuse_escapes(url: str, entries: Iterable[str]) -> None:
+    for entry in entries:
+        path = PureWindowsPath(entry)  # splits at both kinds of slash, and knows drives
+        if path.anchor or ".." in path.parts:
+            raise InputError(f"{url} is refused: its entry {entry!r} points outside the folder.")
+
+
+class _Bar:
+    """What pooch asks of a progress bar. It writes up to 20 lines, which suit a terminal and a log alike."""
+
+    def __init__(self, title: str) -> None:
+        self.title, self.total, self.done = title, 0, 0
+
+    def update(self, size: int) -> None:
+        before, self.done = self.done, min(self.done + size, self.total or self.done + size)
+        step = max(self.total // 20 or 100 * _CHUNK, 4 * _CHUNK)
+        if self.done // step > before // step or before < self.done == self.total:
+            of = f" of {self.total / 1e6:,.1f}" if self.total else ""
+            logger.info("  %s: %s%s MB", self.title, f"{self.done / 1e6:,.1f}", of)
+
+    def reset(self) -> None: ...
+
+    def close(self) -> None: ...

@@ -13,4 +13,8 @@ def noisybench_datasets() -> list[Entry]:
             f"{__name__}.digits:Digits",
         ),
         Entry("reuters", "Reuters-21578 news: 10,789 texts, 90 topics", f"{__name__}.reuters:Reuters"),
+        Entry("aapd", "arXiv abstracts: 55,840 texts, 54 subjects", f"{__name__}.aapd:Aapd"),
+        Entry("brighter", "Emotions, with single raters' labels as real noise", f"{__name__}.brighter:Brighter"),
+        Entry("coco", "MS-COCO: 122,218 images, 80 objects; 20 GB", f"{__name__}.coco:Coco"),
+        Entry("mirflickr", "MIRFLICKR-25K: 25,000 images, 38 labels; 3 GB", f"{__name__}.mirflickr:Mirflickr"),
     ]

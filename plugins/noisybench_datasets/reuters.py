@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from noisybench.contracts import Dataset, DatasetSource, InputError, Split, option
-from noisybench.toolkit.downloads import download_archive
-from noisybench.toolkit.folders import data_folder
+from noisybench.contracts import Dataset, InputError, Split
+from noisybench.toolkit.downloads import Download, PublishedSource
 
 URL = "https://kdd.ics.uci.edu/databases/reuters21578/reuters21578.tar.gz"
 CHECKSUM = "sha256:3bae43c9b14e387f76a61b6d82bf98a4fb5d3ef99ef7e7075ff2ccbcf59f9d30"
@@ -23,13 +22,16 @@ class Story(NamedTuple):
     text: str
 
 
-class Reuters(DatasetSource):
-    root: Path | None = option(None, "A folder that holds the 22 SGML files")
+class Reuters(PublishedSource):
+    folder_name = "reuters"
 
-    def load(self) -> Dataset:
-        folder = self.root or data_folder() / "reuters"
-        if self.root is None and not any(folder.glob("*.sgm")):
-            folder = download_archive("reuters", URL, CHECKSUM, folder)
+    def landmarks(self) -> list[str]:
+        return ["reut2-*.sgm"]
+
+    def downloads(self) -> list[Download]:
+        return [Download(URL, CHECKSUM, "reuters21578.tar.gz", 8)]
+
+    def read(self, folder: Path) -> Dataset:
         stories = [story for name in _FILES for story in _stories(folder / name)]
         train, test = ([story for story in stories if story.split == side] for side in ("TRAIN", "TEST"))
         names = tuple(sorted(_topics(train) & _topics(test)))

@@ -1,0 +1,73 @@
+"""MIRFLICKR-25K (Huiskes and Lew, 2008): photographs, and a list of image numbers for each label."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from noisybench.contracts import Dataset, InputError, Split
+from noisybench.toolkit.downloads import Download, PublishedSource
+from noisybench.toolkit.seeds import stream
+from noisybench_datasets.captions import with_size_caption
+from noisybench_datasets.formats.images import without_bad_images
+from noisybench_datasets.formats.wording import quoted
+from noisybench_datasets.rows import numbered_lines, strings
+
+IMAGES, TEST_IMAGES, LABELS = 25_000, 1_700, 38
+_SITE = "https://press.liacs.nl/mirflickr/mirflickr25k.v3b"
+_LIST_FOLDERS = ("annotations", "mirflickr25k_annotations_v080", ".")
+
+
+class Mirflickr(PublishedSource):
+    folder_name = "mirflickr"
+
+    def landmarks(self) -> list[str]:
+        return ["mirflickr/im*.jpg"]
+
+    def downloads(self) -> list[Download]:
+        lists = "mirflickr25k_annotations_v080.zip"
+        return [
+            Download(f"{_SITE}/{lists}", "md5:aa0138c79892b1b670184d142380948f", f"annotations/{lists}", 1),
+            Download(f"{_SITE}/mirflickr25k.zip", "md5:a23d0a8564ee84cda5622a6c2f947785", "mirflickr25k.zip", 3100),
+        ]
+
+    def read(self, folder: Path) -> Dataset:
+        lists = {path.stem: _image_numbers(path) for path in _list_files(folder)}
+        names = (re.fullmatch(r"im([1-9]\d*)\.jpg", path.name) for path in (folder / "mirflickr").iterdir())
+        numbers = np.array(sorted({int(name[1]) for name in names if name}.union(*lists.values())))
+        labels = np.column_stack([np.isin(numbers, listed) for listed in lists.values()])
+        rows = Split(strings(folder / "mirflickr" / f"im{n}.jpg" for n in numbers), labels, ids=numbers)
+        dataset = without_bad_images(Dataset("image", tuple(lists), rows), folder)
+        return with_size_caption(_with_paper_sized_split(dataset), IMAGES, "images", LABELS)
+
+
+def _list_files(folder: Path) -> list[Path]:
+    for name in _LIST_FOLDERS:
+        paths = [path for path in (folder / name).glob("[!.]*.txt") if path.stem.lower() != "readme"]
+        if paths:
+            return sorted(paths, key=lambda path: path.stem)
+    raise InputError(
+        f"{folder} has no label lists. Unpack mirflickr25k_annotations_v080.zip into {folder}/annotations."
+    )
+
+
+def _image_numbers(path: Path) -> list[int]:
+    numbers = []
+    for where, line in numbered_lines(path):
+        if not (re.fullmatch(r"\s*\d{1,5}\s*", line) and 1 <= int(line) <= IMAGES):
+            raise InputError(f"{where}: {quoted(line)} is not an image number from 1 to {IMAGES:,}.")
+        numbers.append(int(line))
+    return numbers
+
+
+def _with_paper_sized_split(dataset: Dataset) -> Dataset:
+    """Drawn by image number, so that a copy with a few files missing has the same split.
+
+    A sample would get too few test images that way, so it is left to the harness, which holds out a quarter.
+    """
+    rows = dataset.train
+    if len(rows) < IMAGES / 2:
+        return dataset
+    held = np.isin(np.asarray(rows.ids), 1 + stream(0, "mirflickr").permutation(IMAGES)[:TEST_IMAGES])
+    return replace(dataset, train=rows.take(~held), test=rows.take(held))
