@@ -1,0 +1,75 @@
+"""Word embeddings and a bidirectional LSTM over padded rows.
+
+Shapes: B rows, T tokens, E numbers in an embedding, H units in each direction.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from noisybench.contracts import EncoderState
+from noisybench.toolkit.layers import Dropout
+from noisybench.toolkit.tokens import FIRST_WORD, PADDING
+
+USUAL_EMBEDDING = 300
+
+
+def word_embedding(state: EncoderState, width: int | None, freeze_vectors: bool) -> nn.Embedding:
+    """N(0, 1) and trained; or a file's vectors, with U(−1, 1) for the words that it lacks."""
+    size = FIRST_WORD + len(state["words"])
+    if "vectors" not in state:
+        return nn.Embedding(size, width or USUAL_EMBEDDING, padding_idx=PADDING)
+    weights = torch.empty(size, state["vectors"].shape[1]).uniform_(-1, 1)
+    weights[torch.tensor(state["vector_ids"])] = torch.tensor(state["vectors"])
+    weights[PADDING] = 0
+    return nn.Embedding.from_pretrained(weights, freeze=freeze_vectors, padding_idx=PADDING)
+
+
+class PaddedBiLstm(nn.Module):
+    """On real tokens it equals a packed bidirectional LSTM, which trains many times slower on a CPU.
+
+    Two one-way LSTMs read the padded rows, the second with each row reversed within its length.
+    Padding then comes last for both, and cannot reach a real token's state.
+    """
+
+    def __init__(self, width: int, hidden: int, learn_start: bool) -> None:
+        super().__init__()
+        self.rightward, self.leftward = nn.LSTM(width, hidden), nn.LSTM(width, hidden)
+        # The initial states: [direction, hidden or cell, H].
+        self.start = nn.Parameter(torch.zeros(2, 2, hidden)) if learn_start else None
+
+    def forward(self, embedded: Tensor, lengths: Tensor) -> Tensor:
+        """[T, B, E], time first as the LSTM's kernels want it, and [B] lengths to [B, T, 2H]."""
+        steps, rows, _ = embedded.shape
+        time = torch.arange(steps, device=lengths.device)[:, None]
+        mirrored = torch.where(time < lengths, lengths - 1 - time, time)
+        places = (mirrored * rows + torch.arange(rows, device=lengths.device)).flatten()
+
+        def reverse(values: Tensor) -> Tensor:
+            return values.flatten(0, 1).index_select(0, places).view(steps, rows, -1)
+
+        rightward, _ = self.rightward(embedded, self._start(0, rows))
+        leftward, _ = self.leftward(reverse(embedded), self._start(1, rows))
+        return torch.cat([rightward.transpose(0, 1), reverse(leftward).transpose(0, 1)], dim=2)
+
+    def _start(self, direction: int, rows: int) -> tuple[Tensor, Tensor] | None:
+        if self.start is None:
+            return None
+        hidden, cell = self.start[direction]
+        return hidden.repeat(1, rows, 1), cell.repeat(1, rows, 1)
+
+
+class TextReader(nn.Module):
+    """Embedding, dropout, BiLSTM, dropout."""
+
+    def __init__(
+        self, embedding: nn.Embedding, hidden: int, input_dropout: float, dropout: float, learn_start: bool = True
+    ) -> None:
+        super().__init__()
+        self.embedding, self.lstm = embedding, PaddedBiLstm(embedding.embedding_dim, hidden, learn_start)
+        self.input_dropout, self.dropout, self.width = Dropout(input_dropout), Dropout(dropout), 2 * hidden
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """[B, T] word numbers to [B, T, 2H] states, and a [B, T] mask that is true on padding."""
+        padding = tokens == PADDING
+        embedded = self.input_dropout(self.embedding(tokens.T))
+        return self.dropout(self.lstm(embedded, (~padding).sum(dim=1))), padding
