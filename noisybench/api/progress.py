@@ -22,12 +22,12 @@ _MOST_RUNNING_SHOWN = 8
 class GridProgress(Progress):
     """A bar with the time left, and under it the running cells. In a log, a line for each cell."""
 
-    def __init__(self, total: int, debug: bool) -> None:
+    def __init__(self, total: int, debug: bool, noun: str = "cells") -> None:
         self._lines: list[Text] = []
         columns = (
             BarColumn(),
             MofNCompleteColumn(),
-            "cells",
+            noun,
             TimeElapsedColumn(),
             "left",
             TimeRemainingColumn(),
@@ -55,7 +55,7 @@ class GridProgress(Progress):
             bar = self.tasks[0]
             left = f", about {bar.time_remaining:.0f} s left" if bar.time_remaining else ""
             logger.info("[%d/%d] %s%s", bar.completed, bar.total, job.title, left)
-        if time.monotonic() - self._refreshed > _REFRESH_SECONDS:
+        if not job.trial and time.monotonic() - self._refreshed > _REFRESH_SECONDS:
             refresh(job.folder)
             self._refreshed = time.monotonic()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from noisybench.api.progress import GridProgress
-from noisybench.grid.local import run_in_process, run_in_workers
+from noisybench.grid.executors import encoding_device, open_executor
 from noisybench.grid.plan import Plan, make_jobs, make_plan
 from noisybench.grid.request import Request
 from noisybench.grid.settings import Settings
@@ -45,17 +45,14 @@ def run(
 def execute(plan: Plan, settings: Settings) -> list[Record]:
     """Carry a plan out, and return all current records of its folder."""
     plan.folder.create()
-    jobs = make_jobs(plan)
+    jobs = make_jobs(plan.pending, plan.folder, encoding_device(settings), plan.metrics, plan.made)
     logger.info("%d cells, %d to train.", len(plan.cells), len(jobs))
     try:
         for record in plan.updates:
             plan.folder.write(record)
         if jobs:
-            with GridProgress(len(jobs), settings.debug) as progress:
-                if settings.debug:
-                    run_in_process(jobs, plan.devices[0], progress)
-                else:
-                    run_in_workers(jobs, plan.devices, settings.workers, progress)
+            with open_executor(settings) as executor, GridProgress(len(jobs), settings.debug) as progress:
+                executor(jobs, progress)
     finally:
         records = refresh(plan.folder)
     trained = {job.header.key for job in jobs}

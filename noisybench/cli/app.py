@@ -2,7 +2,7 @@
 
 import typer
 
-from noisybench.cli import data, leaderboard, listing, run
+from noisybench.cli import data, leaderboard, listing, run, tune
 
 app = typer.Typer(
     help="The benchmark for multi-label classification under label noise.",
@@ -13,6 +13,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("run")(run.run)
+app.command("tune")(tune.tune)
 app.command("leaderboard")(leaderboard.leaderboard)
 app.command("list")(listing.list_parts)
 app.add_typer(data.app, name="data")

@@ -1,5 +1,6 @@
 """Flags that describe a grid. Each defaults to None, so that a grid file or a preset can fill it."""
 
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,6 +29,15 @@ Out = Annotated[Path | None, _flag("The results folder. Default: results.", "FOL
 Workers = Annotated[int | None, _flag("Cells trained at once. Default: one for each core.", "N")]
 Threads = Annotated[int | None, _flag("Threads of each cell; changes the last digits. Default: 1.", "N")]
 Device = Annotated[str | None, _flag("auto (default), cpu, cuda or cuda:N.", "NAME")]
+Executor = Annotated[str | None, _flag("local (default), or slurm with the grid file's [slurm] table.", "NAME")]
+Shard = Annotated[str | None, _flag("Do only the I-th of N parts, counting from 1.", "I/N")]
 Preset = Annotated[str | None, _flag("A paper's whole protocol. Other flags win over it.", "NAME")]
 Config = Annotated[Path | None, _flag("A TOML grid file. Flags win over it.", "FILE")]
 Debug = Annotated[bool, typer.Option("--debug", help="Train in this process, and print tracebacks.")]
+NoReferences = Annotated[bool, typer.Option("--no-references", help="Leave out bce at each rate and on clean labels.")]
+
+
+def as_settings(arguments: Mapping[str, Any], others: Collection[str]) -> dict[str, Any]:
+    """A command's arguments under the names of the grid's settings, without the `others`."""
+    given = {name: value for name, value in arguments.items() if name not in others}
+    return given | {"references": False if given.pop("no_references") else None, "debug": given["debug"] or None}

@@ -32,20 +32,19 @@ def run(
     workers: flags.Workers = None,
     threads: flags.Threads = None,
     device: flags.Device = None,
+    executor: flags.Executor = None,
+    shard: flags.Shard = None,
     preset: flags.Preset = None,
     config: flags.Config = None,
     rerun: Annotated[
         list[str] | None, typer.Option(metavar="METHOD", help="Train this method's finished cells again.")
     ] = None,
-    no_references: Annotated[
-        bool, typer.Option("--no-references", help="Leave out bce at each rate and on clean labels.")
-    ] = False,
+    no_references: flags.NoReferences = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the cells, and train nothing.")] = False,
     debug: flags.Debug = False,
 ) -> None:
     """Train methods across noise rates and print the leaderboards."""
-    given = {name: value for name, value in locals().items() if name not in ("config", "dry_run", "no_references")}
-    given |= {"references": False if no_references else None, "debug": debug or None}
+    given = flags.as_settings(locals(), ("config", "dry_run"))
 
     from noisybench.grid.request import Request
 

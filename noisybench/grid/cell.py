@@ -1,12 +1,13 @@
 """Runs one cell and writes its record, whatever becomes of it."""
 
-import time
+import shutil
 import traceback
+from pathlib import Path
 
 import numpy as np
 import torch
 
-from noisybench.contracts import UnsupportedError
+from noisybench.contracts import Array, UnsupportedError
 from noisybench.grid.cells import code_fingerprint
 from noisybench.grid.jobs import Job
 from noisybench.grid.monitor import ProgressFile, peak_memory, provenance
@@ -14,7 +15,7 @@ from noisybench.grid.rescoring import with_metrics
 from noisybench.pipeline.diagnosis import summarise
 from noisybench.pipeline.draws import Draw
 from noisybench.pipeline.encoding import Encoded
-from noisybench.pipeline.fitting import Setup, fit, fixed_threads, predict
+from noisybench.pipeline.fitting import Outcome, Setup, fit, fixed_threads, predict
 from noisybench.pipeline.tasks import make_task
 from noisybench.registry.catalogue import BACKBONES, METHODS
 from noisybench.results.records import Record
@@ -27,16 +28,12 @@ def run_cell(job: Job, device: str) -> None:
     header, folder = job.header, job.folder
     progress = ProgressFile(folder.work_file(header.key, "progress"))
     with folder.lock(header.key):
-        stored = folder.record(header.key)
-        if (
-            stored
-            and stored.status == "ok"
-            and stored.written > job.planned
-            and stored.metrics.keys() >= {*job.metrics}
-        ):
+        new = job.new_record()
+        if new and new.status == "ok" and new.metrics.keys() >= {*job.metrics}:
             return  # another run that shares the folder has done it meanwhile
+        checkpoints = _checkpoint_folder(job)
         try:
-            record = _train(job, device, progress)
+            record = _train(job, device, progress, checkpoints)
         except UnsupportedError as error:
             record = header.concluded("skipped", reason=str(error))
         except (Exception, SystemExit) as error:
@@ -44,12 +41,26 @@ def run_cell(job: Job, device: str) -> None:
             reason = _MEMORY_ADVICE if out_of_memory else f"{type(error).__name__}: {error}"
             record = header.concluded("failed", reason=reason, traceback=traceback.format_exc())
         folder.write(record)
-        progress.path.unlink(missing_ok=True)
+        shutil.rmtree(checkpoints, ignore_errors=True)
+        for path in (progress.path, folder.work_file(header.key, "replaces")):
+            path.unlink(missing_ok=True)
     if device.startswith("cuda"):
         torch.cuda.empty_cache()  # other workers share the card
 
 
-def _train(job: Job, device: str, progress: ProgressFile) -> Record:
+def _checkpoint_folder(job: Job) -> Path:
+    """A rerun resumes from its own checkpoints, but not from those of the record that it replaces."""
+    folder, key = job.folder, job.header.key
+    checkpoints, stored = folder.work_file(key, "checkpoints"), folder.record(key)
+    if stored and stored.status == "ok":
+        replaces, stamp = folder.work_file(key, "replaces"), stored.written.isoformat()
+        if not replaces.exists() or replaces.read_text() != stamp:
+            shutil.rmtree(checkpoints, ignore_errors=True)
+            replaces.write_text(stamp)
+    return checkpoints
+
+
+def _train(job: Job, device: str, progress: ProgressFile, checkpoints: Path) -> Record:
     cell = job.header.cell
     setup = Setup.of(METHODS.build(cell.method).component, BACKBONES.build(cell.backbone).component, cell.protocol)
     if code_fingerprint(setup) != job.code:
@@ -59,10 +70,24 @@ def _train(job: Job, device: str, progress: ProgressFile) -> Record:
     with fixed_threads(cell.protocol.threads), peak_memory() as peak:
         encoded, draw = Encoded.load(job.encoded), Draw.load(job.draw)
         task = make_task(job.kind, job.label_names, encoded, draw, setup.method.needs(), cell.seed)
-        started = time.perf_counter()
-        outcome = fit(setup, task, encoded.state, device, progress)
-        seconds = time.perf_counter() - started
-        test_scores = predict(outcome.predictor, encoded.splits["test"][draw.test_rows], len(job.label_names))
+        outcome = fit(setup, task, encoded.state, device, progress, checkpoints)
+        if not job.trial:
+            test_scores = predict(outcome.predictor, encoded.splits["test"][draw.test_rows], len(job.label_names))
+    record = job.header.concluded(
+        "ok",
+        warnings=outcome.warnings,
+        validation_score=outcome.validation_score,
+        history=outcome.history,
+        seconds=round(outcome.seconds, 3),
+        peak_memory_mb=peak.megabytes,
+        model_size=outcome.model_size,
+        provenance=provenance(device),
+    )
+    return record if job.trial else _tested(job, record, outcome, draw, test_scores)
+
+
+def _tested(job: Job, record: Record, outcome: Outcome, draw: Draw, test_scores: Array) -> Record:
+    """Adds all that takes test labels or clean ones, which a trial must not have."""
     kept = {
         "test_scores": test_scores,
         "test_labels": np.packbits(draw.test_labels, axis=1),
@@ -70,21 +95,13 @@ def _train(job: Job, device: str, progress: ProgressFile) -> Record:
         "validation_labels": np.packbits(draw.validation_labels, axis=1),
         "train_counts": draw.clean.sum(axis=0),
     }
-    record = job.header.concluded(
-        "ok",
-        warnings=outcome.warnings,
-        cutoff=outcome.cutoff,
-        validation_score=outcome.validation_score,
-        counts=_counts(draw),
-        measured_noise=vars(measured_rates(draw.clean[~draw.trusted], draw.observed[~draw.trusted])),
-        history=outcome.history,
-        diagnostics=summarise(outcome.diagnostics, draw),
-        seconds=round(seconds, 3),
-        peak_memory_mb=peak.megabytes,
-        model_size=outcome.model_size,
-        provenance=provenance(device),
-    )
-    record = with_metrics(record, job.metrics, kept)
+    found = {
+        "cutoff": float(outcome.cutoff),
+        "counts": _counts(draw),
+        "measured_noise": vars(measured_rates(draw.clean[~draw.trusted], draw.observed[~draw.trusted])),
+        "diagnostics": summarise(outcome.diagnostics, draw),
+    }
+    record = with_metrics(Record(**dict(record) | found), job.metrics, kept)
     job.folder.write_scores(job.header.key, kept)
     return record
 

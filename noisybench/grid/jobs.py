@@ -1,12 +1,14 @@
 """What a worker needs to run one cell: plain data, and paths in the cache."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Protocol
 
 from noisybench.contracts import InputKind
 from noisybench.results.folder import ResultsFolder
-from noisybench.results.records import Header
+from noisybench.results.records import Header, Record
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,31 @@ class Job:
     planned: datetime
     light: bool
     """True if several such cells fit on one GPU."""
+    trial: bool = False
+    """True for a trial of tuning, whose data has no test split."""
 
     @property
     def title(self) -> str:
         return cell_title(self.header)
+
+    def new_record(self) -> Record | None:
+        """The cell's record, if it was written after this job was planned."""
+        stored = self.folder.record(self.header.key)
+        return stored if stored and stored.written > self.planned else None
+
+    def record_loss(self, reason: str, traceback: str) -> None:
+        """For a job that ended without a word. Its checkpoints stay, for the next attempt."""
+        stored = self.new_record()
+        if not (stored and stored.status == "ok"):
+            self.folder.write(self.header.concluded("failed", reason=reason, traceback=traceback))
+
+
+class Watcher(Protocol):
+    def running(self, jobs: Sequence[Job]) -> None:
+        """Called again and again while jobs run."""
+
+    def recorded(self, job: Job) -> None:
+        """Called once the job's record is written."""
 
 
 def cell_title(header: Header) -> str:

@@ -4,24 +4,15 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Protocol
 
 import loky
 
 from noisybench.grid.cell import run_cell
-from noisybench.grid.jobs import Job
+from noisybench.grid.jobs import Job, Watcher
 from noisybench.grid.worker import start_worker
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _LIGHT_CELLS_PER_GPU = 4
-
-
-class Watcher(Protocol):
-    def running(self, jobs: Sequence[Job]) -> None:
-        """Called about twice a second."""
-
-    def recorded(self, job: Job) -> None:
-        """Called once the job's record is written."""
 
 
 class Worker:
@@ -58,12 +49,18 @@ def default_workers(jobs: Sequence[Job], devices: Sequence[str]) -> int:
     return max(len(devices), min(cores, per_card * len(devices)))
 
 
-def run_in_workers(jobs: Sequence[Job], devices: Sequence[str], count: int | None, watcher: Watcher) -> None:
-    count = min(count or default_workers(jobs, devices), len(jobs))
-    workers = [Worker(devices[index % len(devices)]) for index in range(count)]
-    waiting, idle = deque(jobs), list(workers)
-    running: dict[Future[None], tuple[Worker, Job]] = {}
-    try:
+class Workers:
+    """They live until `close`, so that the rounds of a tuning import torch once."""
+
+    def __init__(self, devices: Sequence[str], count: int | None) -> None:
+        self.devices, self.count = devices, count
+        self.workers: list[Worker] = []
+
+    def run(self, jobs: Sequence[Job], watcher: Watcher) -> None:
+        count = min(self.count or default_workers(jobs, self.devices), len(jobs))
+        self.workers += [Worker(self.devices[index % len(self.devices)]) for index in range(len(self.workers), count)]
+        waiting, idle = deque(jobs), self.workers[:count]
+        running: dict[Future[None], tuple[Worker, Job]] = {}
         while waiting or running:
             while waiting and idle:
                 worker, job = idle.pop(), waiting.popleft()
@@ -78,12 +75,13 @@ def run_in_workers(jobs: Sequence[Job], devices: Sequence[str], count: int | Non
                     worker.replace()  # a CUDA error would spoil this process's later cells too
                 idle.append(worker)
                 watcher.recorded(job)
-    finally:
-        for worker in workers:
+
+    def close(self) -> None:
+        for worker in self.workers:
             worker.stop()
 
 
-def run_in_process(jobs: Sequence[Job], device: str, watcher: Watcher) -> None:
+def run_in_process(device: str, jobs: Sequence[Job], watcher: Watcher) -> None:
     for job in jobs:
         watcher.running([job])
         run_cell(job, device)
@@ -96,9 +94,6 @@ def _failed(job: Job) -> bool:
 
 
 def _record_loss(job: Job, error: BaseException) -> None:
-    stored = job.folder.record(job.header.key)
-    if stored and stored.status == "ok" and stored.written > job.planned:
-        return
     killed = isinstance(error, loky.BrokenProcessPool)
     reason = "Its worker was killed, perhaps for lack of memory. Try fewer --workers." if killed else repr(error)
-    job.folder.write(job.header.concluded("failed", reason=reason, traceback=str(error)))
+    job.record_loss(reason, str(error))

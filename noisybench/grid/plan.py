@@ -1,9 +1,12 @@
 """Sets a grid's cells against a results folder: what is finished, skipped or still to train."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from noisybench.contracts import InputError
 from noisybench.grid.cells import PlannedCell, code_fingerprint, expand_cells
+from noisybench.grid.executors import job_devices
 from noisybench.grid.jobs import Job
 from noisybench.grid.request import Request
 from noisybench.grid.rescoring import completed
@@ -13,18 +16,18 @@ from noisybench.pipeline.scoring import canonical_name
 from noisybench.registry.catalogue import METHODS
 from noisybench.results.folder import ResultsFolder, current
 from noisybench.results.records import DEFAULT_METRICS, Record, now
-from noisybench.training.devices import resolve_devices
 
 
 @dataclass
 class Plan:
     folder: ResultsFolder
-    devices: list[str]
     shown_metrics: tuple[str, ...]
     cells: list[PlannedCell]
     pending: list[PlannedCell] = field(default_factory=list)
     updates: list[Record] = field(default_factory=list)
     """Records that need writing but no training: skipped, rescored, renamed or current again."""
+    made: datetime = field(default_factory=now)
+    """Just before the records were read: a newer one is the work of a job that was still running."""
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -35,11 +38,13 @@ def make_plan(request: Request) -> Plan:
     """Reads data and records; writes nothing to the results folder."""
     settings = request.settings
     metrics = tuple(dict.fromkeys(map(canonical_name, settings.metrics or DEFAULT_METRICS)))
-    devices = resolve_devices(settings.device)
+    device = job_devices(settings)[0]
     rerun = {METHODS.build(spec).label for spec in METHODS.expand(settings.rerun)}
-    plan = Plan(ResultsFolder(settings.out.absolute()), devices, metrics, expand_cells(request, devices[0]))
+    plan = Plan(ResultsFolder(settings.out.absolute()), metrics, expand_cells(request, device))
     if absent := rerun - {name for planned in plan.cells for name in (planned.method.name, planned.cell.method)}:
         raise InputError(f"--rerun {min(absent)}: the grid has no such method. Add it to --methods.")
+    if settings.shard:
+        plan.cells = settings.shard.of(plan.cells, lambda planned: planned.cell.model_dump_json())
 
     records = {record.key: record for record in plan.folder.records()}
     newest = {record.key for record in current(records.values())}
@@ -54,23 +59,26 @@ def make_plan(request: Request) -> Plan:
     return plan
 
 
-def make_jobs(plan: Plan) -> list[Job]:
-    """Draws and encodes what the pending cells need, each once, so that bad data stops the run here."""
-    draws = [stored_draw(planned.data, planned.draw_settings) for planned in plan.pending]
+def make_jobs(
+    cells: Sequence[PlannedCell], folder: ResultsFolder, encoding_device: str, metrics: tuple[str, ...], since: datetime
+) -> list[Job]:
+    """Draws and encodes what the cells need, each once, so that bad data stops the run here."""
+    draws = [stored_draw(planned.data, planned.draw_settings) for planned in cells]
     return [
         Job(
             header=planned.header,
             code=code_fingerprint(planned.setup),
             kind=planned.data.dataset.kind,
             label_names=planned.data.dataset.label_names,
-            encoded=stored_encoding(planned.data, planned.setup.backbone, plan.devices[0]),
+            encoded=stored_encoding(planned.data, planned.setup.backbone, encoding_device),
             draw=drawn,
-            metrics=plan.metrics,
-            folder=plan.folder,
-            planned=now(),
+            metrics=metrics,
+            folder=folder,
+            planned=since,
             light=planned.setup.backbone.encodes_to() == "vectors",
+            trial=planned.data.dataset.test is None,
         )
-        for planned, drawn in zip(plan.pending, draws, strict=True)
+        for planned, drawn in zip(cells, draws, strict=True)
     ]
 
 

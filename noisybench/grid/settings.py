@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
 
+from noisybench.grid.shards import Shard, read_shard
+from noisybench.grid.slurm.table import SlurmTable, read_table
 from noisybench.registry.specs import split_outside_brackets
 
 
@@ -84,9 +86,31 @@ class Settings(BaseModel):
     device: str = "auto"
     rerun: Names = Field(default_factory=list)
     debug: bool = False
+    executor: Literal["local", "slurm"] = "local"
+    slurm: Annotated[SlurmTable, BeforeValidator(read_table)] = SlurmTable()
+    shard: Annotated[Shard, BeforeValidator(read_shard)] | None = None
+
+    @property
+    def on_slurm(self) -> bool:
+        return self.executor == "slurm" and not self.debug
 
 
-WHOLE_RUN = frozenset({"datasets", "metrics", "names", "preset", "out", "workers", "device", "rerun", "debug"})
+WHOLE_RUN = frozenset(
+    {
+        "datasets",
+        "metrics",
+        "names",
+        "preset",
+        "out",
+        "workers",
+        "device",
+        "rerun",
+        "debug",
+        "executor",
+        "slurm",
+        "shard",
+    }
+)
 """Settings that no override can change."""
 
 PER_RATE = frozenset({"methods", "options"})

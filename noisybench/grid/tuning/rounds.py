@@ -1,0 +1,42 @@
+"""Runs all studies side by side, a round at a time. Finished trials are replayed from their records."""
+
+from collections.abc import Callable, Sequence
+
+from noisybench.contracts import InputError
+from noisybench.grid.cells import PlannedCell
+from noisybench.grid.executors import encoding_device
+from noisybench.grid.jobs import Job
+from noisybench.grid.plan import make_jobs
+from noisybench.grid.settings import Settings
+from noisybench.grid.tuning.studies import Study, TrialFolder
+from noisybench.pipeline.draws import Draw
+from noisybench.results.records import now
+
+
+def run_studies(studies: Sequence[Study], settings: Settings, train: Callable[[Sequence[Job]], None]) -> None:
+    folder = TrialFolder(settings.out.absolute())
+    folder.create()
+    started, tried = now(), set[str]()
+
+    def to_train(planned: PlannedCell) -> bool:
+        """A failed trial is tried once by each command."""
+        stored = folder.record(planned.header.key)
+        return planned.header.key not in tried and not (stored and stored.status == "ok")
+
+    while rounds := [(study, trials) for study in studies if (trials := study.next_round())]:
+        cells = {planned.header.key: planned for _, trials in rounds for trial in trials for planned in trial.cells}
+        pending = list(filter(to_train, cells.values()))
+        if jobs := make_jobs(pending, folder, encoding_device(settings), (), started):
+            _require_validation_labels(jobs)
+            train(jobs)
+        tried |= cells.keys()
+        for study, trials in rounds:
+            for trial in trials:
+                trial.records = [record for planned in trial.cells if (record := folder.record(planned.header.key))]
+            study.search.tell([trial.score for trial in trials])
+
+
+def _require_validation_labels(jobs: Sequence[Job]) -> None:
+    for draw, job in {job.draw: job for job in jobs}.items():
+        if not Draw.load(draw).validation_labels.any():
+            raise InputError(f"{job.title}: no validation row has a label to score a trial on. Raise --validation.")

@@ -1,0 +1,148 @@
+"""A study tunes one method on one dataset at one rate. Its trials never have the test split."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from noisybench.contracts import InputError, Method
+from noisybench.grid.cells import MOST_CELLS, PlannedCell, expand_cells
+from noisybench.grid.executors import job_devices
+from noisybench.grid.request import Request
+from noisybench.grid.tuning.search import Search
+from noisybench.pipeline.loading import Loaded
+from noisybench.registry.catalogue import METHODS, Named
+from noisybench.registry.specs import Spec
+from noisybench.results.folder import ResultsFolder
+from noisybench.results.records import REFERENCE_METHOD, Record
+from noisybench.toolkit.seeds import stream_seed
+
+
+class TrialFolder(ResultsFolder):
+    """Keeps its records beside `cells`, where nothing that makes a leaderboard looks."""
+
+    def _record_path(self, key: str) -> Path:
+        return self.path / "trials" / f"{key}.json"
+
+
+@dataclass
+class Trial:
+    options: dict[str, Any]
+    """The searched ones."""
+    cells: list[PlannedCell]
+    """One for each seed; none if the method refuses these options."""
+    records: list[Record] = field(default_factory=list)
+
+    @property
+    def score(self) -> float | None:
+        """None unless every seed has one: the mean of the rest would be a lucky sample."""
+        scores = [record.validation_score for record in self.records if record.validation_score is not None]
+        return fmean(scores) if scores and len(scores) == len(self.cells) else None
+
+    @property
+    def failed(self) -> bool:
+        return any(record.status == "failed" for record in self.records)
+
+
+class Study:
+    def __init__(self, method: Named[Method], seeds: list[PlannedCell], trials: int) -> None:
+        """`seeds` are the grid's cells of the method as the user gave it."""
+        self.method, self.cell, self._seeds = method, seeds[0].cell, seeds
+        self.noise = seeds[0].noise
+        self.fixed = method.component.model_dump(mode="json", exclude_unset=True)
+        self.spec = str(Spec(method.name, self.fixed))
+        self.display_name = self.spec if seeds[0].display_name == method.label else seeds[0].display_name
+        self.search = Search(method.component, trials, stream_seed(self.cell.seed, "tuning"))
+        self.trials: list[Trial] = []
+
+    @property
+    def name(self) -> str:
+        return f"{self.cell.dataset}, {self.spec}, {self.cell.noise_model} {self.noise:g}"
+
+    @property
+    def skip_reason(self) -> str | None:
+        records = self.trials[0].records if self.trials else []
+        return self._seeds[0].skip_reason or next((each.reason for each in records if each.status == "skipped"), None)
+
+    @property
+    def best(self) -> Trial | None:
+        """Among equals the earliest, so the defaults stay unless something beats them."""
+        scored = [trial for trial in self.trials if trial.score is not None]
+        return max(scored, key=lambda trial: trial.score or 0.0, default=None)
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The searched options' values: the defaults if no trial has a score."""
+        return self.best.options if self.best else self.search.defaults
+
+    @property
+    def chosen_spec(self) -> Spec:
+        return Spec(self.method.name, self.fixed | self.chosen)
+
+    def next_round(self) -> list[Trial]:
+        trials = [] if self.skip_reason else [Trial(options, self._cells(options)) for options in self.search.ask()]
+        self.trials += trials
+        return trials
+
+    def _cells(self, options: Mapping[str, Any]) -> list[PlannedCell]:
+        try:
+            method = METHODS.build(Spec(self.method.name, {**self.fixed, **options}))
+        except InputError:
+            return []
+        named = {"method": method.label}
+        cells = [
+            replace(seed, method=method, cell=seed.cell.model_copy(update=named), display_name=method.label)
+            for seed in self._seeds
+        ]
+        return [] if cells[0].skip_reason else cells
+
+
+def make_studies(request: Request, trials: int, trial_seeds: int) -> list[Study]:
+    """For every method of the grid at each dataset and rate, the references included."""
+    by_dataset: dict[str, list[PlannedCell]] = defaultdict(list)
+    for planned in expand_cells(request, job_devices(request.settings)[0]):
+        by_dataset[planned.cell.dataset].append(planned)
+    studies = [study for cells in by_dataset.values() for study in _studies(request, cells, trials, trial_seeds)]
+    if (count := sum(study.search.budget for study in studies) * trial_seeds) > MOST_CELLS:
+        raise InputError(f"Tuning would take {count:,} trainings; the limit is {MOST_CELLS:,}. Give fewer --trials.")
+    return studies
+
+
+def _studies(request: Request, cells: list[PlannedCell], trials: int, trial_seeds: int) -> Iterator[Study]:
+    data = cells[0].data
+    _require_tunable(cells, trial_seeds)
+    blind = Loaded(data.label, replace(data.dataset, test=None))
+    seeds: dict[tuple[float | None, str], list[PlannedCell]] = defaultdict(list)
+    for planned in cells:
+        seeds[planned.cell.rate, planned.cell.method].append(replace(planned, data=blind))
+    for rate in dict.fromkeys(rate for rate, _ in seeds):
+        for method in _methods_as_given(request, data.label, rate):
+            if (rate, method.label) in seeds:
+                yield Study(method, seeds[rate, method.label][:trial_seeds], trials)
+
+
+def _methods_as_given(request: Request, dataset: str, rate: float | None) -> list[Named[Method]]:
+    """`gce` and `gce[q=0.7]` are one cell of a grid but two studies, as only the second has q fixed."""
+    settings = request.settings_for(dataset, rate)
+    listed = settings.methods if rate != 0 or 0 in settings.noise else []
+    specs = METHODS.expand([*([REFERENCE_METHOD] if settings.references else []), *listed])
+    methods = [
+        METHODS.build(Spec(spec.name, {**settings.options.get(spec.name, {}), **spec.options})) for spec in specs
+    ]
+    return list({(method.label, *sorted(method.component.model_fields_set)): method for method in methods}.values())
+
+
+def _require_tunable(cells: list[PlannedCell], trial_seeds: int) -> None:
+    first = cells[0].cell
+    if not first.protocol.validation:
+        raise InputError(f"{first.dataset} has no validation split to score trials on. Give --validation 0.1.")
+    for setting in ("backbone", "noise_model", "trusted"):
+        if len({getattr(planned.cell, setting) for planned in cells}) > 1:
+            raise InputError(
+                f"Options are chosen for each dataset and rate, so tuning takes one --{setting.replace('_', '-')}. "
+                "Tune each into a grid file of its own, with --write."
+            )
+    if trial_seeds > (seeds := len({planned.cell.seed for planned in cells})):
+        raise InputError(f"--trial-seeds {trial_seeds} is more than the grid's {seeds} seeds. Raise --seeds.")

@@ -1,0 +1,82 @@
+"""The grid file that tuning writes. It stands alone: the preset, the first file and the flags are all in it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import tomli_w
+
+from noisybench.grid.request import GRID_FORMAT, Request
+from noisybench.grid.settings import PER_RATE, WHOLE_RUN, Settings
+from noisybench.grid.tuning.studies import Study
+from noisybench.registry.catalogue import METHODS
+from noisybench.registry.specs import Spec
+
+_OF_ONE_COMMAND = {"preset", "rerun", "debug", "shard"}
+
+
+def tuned_file(request: Request, studies: Sequence[Study], trials: int, trial_seeds: int) -> str:
+    seeds = f", each the mean of {trial_seeds} seeds" if trial_seeds > 1 else ""
+    note = f"(tuned): options chosen for each rate on noisy validation labels, in {trials} trials per method{seeds}."
+    top = _values(request.settings, note)
+    if not request.settings.slurm.model_fields_set:
+        del top["slurm"]
+    scopes: dict[str, dict[float | None, list[Study]]] = defaultdict(lambda: defaultdict(list))
+    for study in studies:
+        scopes[study.cell.dataset][study.cell.rate].append(study)
+    overrides = []
+    # A bare name covers that dataset with any options, so it goes first, and the others restate what it changed.
+    changed: set[str] = set()
+    for dataset in sorted(scopes):
+        rates = scopes[dataset]
+        own = _values(request.settings_for(dataset), note)
+        own["backbone"] = [next(iter(rates.values()))[0].cell.backbone]  # `auto` depends on the machine
+        changed |= {name for name in own.keys() - WHOLE_RUN - PER_RATE if own[name] != top.get(name)}
+        if different := {name: value for name, value in own.items() if name in changed}:
+            overrides.append({"dataset": dataset, **different})
+        for rate, scope in rates.items():
+            place = {"dataset": dataset} if rate is None else {"dataset": dataset, "rate": rate}
+            overrides.append(place | _tuned(request.settings_for(dataset, rate), rate, scope))
+    top["names"] |= dict(_display_names(studies))
+    document = {"format": GRID_FORMAT, **{name: value for name, value in top.items() if value not in ({}, [])}}
+    sections = [tomli_w.dumps(document), *map(_override_text, overrides)]
+    return "\n".join(["# Written by `noisybench tune`, for `noisybench run --config`.", *sections])
+
+
+def _values(settings: Settings, note: str) -> dict[str, Any]:
+    values = settings.model_dump(mode="json", exclude_none=True, exclude=_OF_ONE_COMMAND)
+    options = {name: _spelled(chosen) for name, chosen in values["options"].items()}
+    return values | {"options": options, "notes": list(dict.fromkeys([*settings.notes, note]))}
+
+
+def _tuned(settings: Settings, rate: float | None, studies: Sequence[Study]) -> dict[str, Any]:
+    """Options go by method name, so they hold under any `--methods`. Variants of one method need whole specs."""
+    variants = Counter(study.method.name for study in studies)
+    options, methods = {}, []
+    for study in studies:
+        name = study.method.name
+        shared = settings.options.get(name, {})
+        plain = METHODS.build(Spec(name, shared)).component if variants[name] > 1 else None
+        if plain is None or plain.model_dump(mode="json", exclude_unset=True) == study.fixed:
+            options[name] = _spelled(study.chosen_spec.options)
+            methods.append(name)
+        else:
+            methods.append(str(study.chosen_spec))
+    ceiling_only = rate == 0 and 0 not in settings.noise
+    return {"options": options} if ceiling_only else {"methods": methods, "options": options}
+
+
+def _display_names(studies: Sequence[Study]) -> Iterator[tuple[str, str]]:
+    for study in studies:
+        if study.best and study.search.space:
+            yield METHODS.build(study.chosen_spec).label, f"{study.display_name} (tuned)"
+
+
+def _spelled(options: Mapping[str, Any]) -> dict[str, Any]:
+    """TOML has no null."""
+    return {name: "none" if value is None else value for name, value in options.items()}
+
+
+def _override_text(override: dict[str, Any]) -> str:
+    """Always as `[[overrides]]`: given the whole list, tomli-w would put short ones on one line."""
+    return tomli_w.dumps({"overrides": override}).replace("[overrides]", "[[overrides]]", 1)
