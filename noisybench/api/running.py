@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from noisybench.api.progress import GridProgress
-from noisybench.grid.executors import encoding_device, open_executor
+from noisybench.grid.executors import open_executor
 from noisybench.grid.plan import Plan, make_jobs, make_plan
 from noisybench.grid.request import Request
 from noisybench.grid.settings import Settings
+from noisybench.grid.slurm.executor import require_slurm
 from noisybench.reports.derived import refresh
 from noisybench.reports.tables import cell_rows
 from noisybench.results.records import Record
@@ -44,8 +45,10 @@ def run(
 
 def execute(plan: Plan, settings: Settings) -> list[Record]:
     """Carry a plan out, and return all current records of its folder."""
+    if plan.pending and settings.on_slurm:
+        require_slurm()  # before the encoding, which can take long
     plan.folder.create()
-    jobs = make_jobs(plan.pending, plan.folder, encoding_device(settings), plan.metrics, plan.made)
+    jobs = make_jobs(plan)
     logger.info("%d cells, %d to train.", len(plan.cells), len(jobs))
     try:
         for record in plan.updates:

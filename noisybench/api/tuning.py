@@ -13,6 +13,7 @@ from noisybench.contracts import InputError
 from noisybench.grid.executors import open_executor
 from noisybench.grid.jobs import Job
 from noisybench.grid.request import Request
+from noisybench.grid.slurm.executor import require_slurm
 from noisybench.grid.tuning.rounds import run_studies
 from noisybench.grid.tuning.studies import Study, make_studies
 from noisybench.grid.tuning.tuned_file import tuned_file
@@ -75,6 +76,8 @@ def plan_tuning(
 
 def execute_tuning(tuning: Tuning) -> None:
     settings = tuning.request.settings
+    if settings.on_slurm:
+        require_slurm()
     logger.info("%d studies of up to %d trials each.", len(tuning.studies), tuning.budget.trials)
     with open_executor(settings) as executor:
 

@@ -1,12 +1,11 @@
 """Sets a grid's cells against a results folder: what is finished, skipped or still to train."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from noisybench.contracts import InputError
 from noisybench.grid.cells import PlannedCell, code_fingerprint, expand_cells
-from noisybench.grid.executors import job_devices
+from noisybench.grid.executors import encoding_device, job_devices
 from noisybench.grid.jobs import Job
 from noisybench.grid.request import Request
 from noisybench.grid.rescoring import completed
@@ -21,6 +20,7 @@ from noisybench.results.records import DEFAULT_METRICS, Record, now
 @dataclass
 class Plan:
     folder: ResultsFolder
+    encoding_device: str
     shown_metrics: tuple[str, ...]
     cells: list[PlannedCell]
     pending: list[PlannedCell] = field(default_factory=list)
@@ -38,9 +38,9 @@ def make_plan(request: Request) -> Plan:
     """Reads data and records; writes nothing to the results folder."""
     settings = request.settings
     metrics = tuple(dict.fromkeys(map(canonical_name, settings.metrics or DEFAULT_METRICS)))
-    device = job_devices(settings)[0]
     rerun = {METHODS.build(spec).label for spec in METHODS.expand(settings.rerun)}
-    plan = Plan(ResultsFolder(settings.out.absolute()), metrics, expand_cells(request, device))
+    cells = expand_cells(request, job_devices(settings)[0])
+    plan = Plan(ResultsFolder(settings.out.absolute()), encoding_device(settings), metrics, cells)
     if absent := rerun - {name for planned in plan.cells for name in (planned.method.name, planned.cell.method)}:
         raise InputError(f"--rerun {min(absent)}: the grid has no such method. Add it to --methods.")
     if settings.shard:
@@ -59,26 +59,24 @@ def make_plan(request: Request) -> Plan:
     return plan
 
 
-def make_jobs(
-    cells: Sequence[PlannedCell], folder: ResultsFolder, encoding_device: str, metrics: tuple[str, ...], since: datetime
-) -> list[Job]:
-    """Draws and encodes what the cells need, each once, so that bad data stops the run here."""
-    draws = [stored_draw(planned.data, planned.draw_settings) for planned in cells]
+def make_jobs(plan: Plan, trials: bool = False) -> list[Job]:
+    """Draws and encodes what the pending cells need, each once, so that bad data stops the run here."""
+    draws = [stored_draw(planned.data, planned.draw_settings) for planned in plan.pending]
     return [
         Job(
             header=planned.header,
             code=code_fingerprint(planned.setup),
             kind=planned.data.dataset.kind,
             label_names=planned.data.dataset.label_names,
-            encoded=stored_encoding(planned.data, planned.setup.backbone, encoding_device),
+            encoded=stored_encoding(planned.data, planned.setup.backbone, plan.encoding_device),
             draw=drawn,
-            metrics=metrics,
-            folder=folder,
-            planned=since,
+            metrics=() if trials else plan.metrics,
+            folder=plan.folder,
+            planned=plan.made,
             light=planned.setup.backbone.encodes_to() == "vectors",
-            trial=planned.data.dataset.test is None,
+            trial=trials,
         )
-        for planned, drawn in zip(cells, draws, strict=True)
+        for planned, drawn in zip(plan.pending, draws, strict=True)
     ]
 
 

@@ -1,7 +1,9 @@
 """Job arrays. Each has a folder in the cache for submitit's files and the keys of its cells, in order."""
 
 import json
+import shlex
 import shutil
+import sys
 import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -16,6 +18,8 @@ from noisybench.toolkit.folders import cache_folder
 
 _KEYS = "keys.json"
 _LOG_LINES = 40
+_WARNING_SECONDS = 90
+"""How long before its time limit a job is told to queue itself again."""
 
 
 def submit_array(
@@ -29,8 +33,15 @@ def submit_array(
     folder = cache_folder() / "slurm" / name / uuid.uuid4().hex
     # Written first: if this process dies in sbatch, the next one still knows what the queue holds.
     write_text(folder / _KEYS, json.dumps([job.header.key for job in jobs]))
-    executor = submitit.SlurmExecutor(folder, max_num_timeout=table.requeues)
-    executor.update_parameters(job_name=name, **_parameters(jobs, table, sorted(after)))
+    # Python takes the batch shell's place. Under srun, some versions of Slurm would give it only one of its CPUs.
+    executor = submitit.SlurmExecutor(folder, table.requeues, python=f"exec {shlex.quote(sys.executable)}")
+    warning = f"B:{submitit.JobEnvironment.USR_SIG}@{_WARNING_SECONDS}"
+    executor.update_parameters(
+        job_name=name,
+        use_srun=False,
+        additional_parameters={"requeue": True, "signal": warning, **table.extra},
+        **_parameters(jobs, table, sorted(after)),
+    )
     try:
         with submitit.helpers.clean_env():  # this process may itself be a job
             submitted = executor.map_array(CellOnNode(), jobs, [device] * len(jobs))
@@ -70,5 +81,4 @@ def _parameters(jobs: Sequence[Job], table: SlurmTable, after: list[str]) -> dic
         "dependency": ":".join(["afterany", *after]) if after else None,
         "stderr_to_stdout": True,
         "wckey": None,  # submitit's own is refused by clusters that enforce them
-        "additional_parameters": {"requeue": True, **table.extra},
     }

@@ -43,7 +43,6 @@ def require_slurm() -> None:
 
 
 def run_on_slurm(table: SlurmTable, device: str, jobs: Sequence[Job], watcher: Watcher) -> None:
-    require_slurm()
     grid = _Grid(table, device, jobs, watcher)
     try:
         grid.run()

@@ -6,17 +6,16 @@ from noisybench.contracts import InputError
 from noisybench.grid.cells import PlannedCell
 from noisybench.grid.executors import encoding_device
 from noisybench.grid.jobs import Job
-from noisybench.grid.plan import make_jobs
+from noisybench.grid.plan import Plan, make_jobs
 from noisybench.grid.settings import Settings
 from noisybench.grid.tuning.studies import Study, TrialFolder
 from noisybench.pipeline.draws import Draw
-from noisybench.results.records import now
 
 
 def run_studies(studies: Sequence[Study], settings: Settings, train: Callable[[Sequence[Job]], None]) -> None:
     folder = TrialFolder(settings.out.absolute())
     folder.create()
-    started, tried = now(), set[str]()
+    plan, tried = Plan(folder, encoding_device(settings), (), []), set[str]()
 
     def to_train(planned: PlannedCell) -> bool:
         """A failed trial is tried once by each command."""
@@ -25,8 +24,8 @@ def run_studies(studies: Sequence[Study], settings: Settings, train: Callable[[S
 
     while rounds := [(study, trials) for study in studies if (trials := study.next_round())]:
         cells = {planned.header.key: planned for _, trials in rounds for trial in trials for planned in trial.cells}
-        pending = list(filter(to_train, cells.values()))
-        if jobs := make_jobs(pending, folder, encoding_device(settings), (), started):
+        plan.pending = list(filter(to_train, cells.values()))
+        if jobs := make_jobs(plan, trials=True):
             _require_validation_labels(jobs)
             train(jobs)
         tried |= cells.keys()
