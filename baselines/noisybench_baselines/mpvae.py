@@ -1,0 +1,91 @@
+"""MPVAE: a variational autoencoder whose decoder ends in a multivariate probit.
+
+One encoder sees the inputs with their labels, and another the inputs alone; a KL term draws their latent
+Gaussians together. The probit's covariance, I + RRᵀ, is learned. Nothing here models label noise.
+
+Shapes: M samples, B rows, K labels. The network is in `mpvae_network`.
+"""
+
+import math
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from noisybench.contracts import Backbone, Method, Predictor, Step, Task, Trainer, option
+from noisybench_baselines.mpvae_network import Branch, MpvaeBackbone, MpvaeNetwork
+
+_EPSILON = 1e-6
+_STEEPNESS = 5
+
+
+def sampled_probabilities(probit_means: Tensor, shifts: Tensor) -> Tensor:
+    """[M, B, K], from [B, K] means and M draws of R·ε for each row."""
+    return torch.special.ndtr(probit_means + shifts) * (1 - _EPSILON) + _EPSILON / 2
+
+
+def negative_log_likelihood(probabilities: Tensor, labels: Tensor) -> Tensor:
+    """[B]: of each row's whole label set, its probability averaged over the samples."""
+    log_likelihoods = torch.where(labels > 0, probabilities, 1 - probabilities).log().sum(dim=2)
+    return math.log(len(probabilities)) - log_likelihoods.logsumexp(dim=0)
+
+
+def ranking_loss(probabilities: Tensor, labels: Tensor) -> Tensor:
+    """[B]: the mean of exp(−5·(positive − negative))/5 over a row's pairs of labels; 0 if it has none."""
+    # The sum over pairs is a product of two sums, so nothing of size K × K is built.
+    terms = (_STEEPNESS * (1 - 2 * labels) * probabilities).exp()
+    sums = (terms * labels).sum(dim=2) * (terms * (1 - labels)).sum(dim=2)
+    pairs = labels.sum(dim=1) * (1 - labels).sum(dim=1)
+    return sums.mean(dim=0) / (_STEEPNESS * pairs.clamp(min=1))
+
+
+def divergence(label: Branch, feature: Branch) -> Tensor:
+    """[B]: KL of the label branch's latent Gaussian from the feature branch's."""
+    log_ratio = label.log_variance - feature.log_variance
+    distance = (feature.mean - label.mean).square() / (feature.log_variance.exp() + _EPSILON)
+    return (log_ratio.exp() - log_ratio - 1 + distance).sum(dim=1) / 2
+
+
+class Mpvae(Method):
+    citation = (
+        "Bai, Kong and Gomes. Disentangled Variational Autoencoder based Multi-Label Classification with "
+        "Covariance-Aware Multivariate Probit Model. IJCAI 2020."
+    )
+    faithfulness = "adapted"
+    departures = (
+        "To keep a cell affordable, it trains for 25 epochs with 10 samples; the authors' default is 200 with "
+        "100 (`--epochs 200`, `samples=100`). The rate falls along a cosine, not in three halvings.",
+        "It predicts from the latent mean with the probit's exact marginals. The authors sample both, which "
+        "makes their scores random.",
+    )
+
+    likelihood_weight: float = option(0.1, "Weight of the likelihood", ge=0, search=(0.1, 10.0), log=True)
+    ranking_weight: float = option(200.0, "Weight of the ranking loss", ge=0, search=(0.1, 200.0), log=True)
+    kl_weight: float = option(1.1, "Weight of the KL term", ge=0)
+    samples: int = option(10, "M: draws of the probit's noise for each row", ge=1, le=10_000)
+    dropout: float = option(0.5, "Dropout in both encoders", ge=0, lt=1, search=(0.0, 0.7))
+
+    def skip_reason(self, backbone: Backbone) -> str | None:
+        reads = backbone.encodes_to()
+        return None if reads == "vectors" else f"its network reads vectors, and this backbone encodes to {reads}"
+
+    def own_backbone(self, backbone: Backbone) -> Backbone:
+        return MpvaeBackbone(source=backbone, dropout=self.dropout)
+
+    def loss(self, label: Branch, feature: Branch, shifts: Tensor, targets: Tensor) -> Tensor:
+        losses = self.kl_weight * divergence(label, feature)
+        for branch in (label, feature):
+            probabilities = sampled_probabilities(branch.probit_means, shifts)
+            losses = losses + self.likelihood_weight * negative_log_likelihood(probabilities, targets)
+            losses = losses + self.ranking_weight * ranking_loss(probabilities, targets)
+        return losses.mean()
+
+    def fit(self, task: Task, trainer: Trainer) -> Predictor:
+        network = cast(MpvaeNetwork, trainer.network())
+
+        def objective(step: Step) -> Tensor:
+            label, feature = step.run(network.branches, step.inputs, step.targets)
+            shifts = torch.randn(self.samples, *step.targets.shape, device=trainer.device) @ network.head.factor.T
+            return self.loss(label, feature, shifts, step.targets)
+
+        return trainer.train(objective, network=network, memory={})

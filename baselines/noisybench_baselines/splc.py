@@ -1,0 +1,34 @@
+"""Self-paced loss correction: a negative that the network believes in is trained as a positive.
+
+The loss is the focal margin loss. The correction is decided anew in each batch and never stored.
+Every observed positive is believed. Tensors are [rows, labels].
+"""
+
+from torch import Tensor
+
+from noisybench.contracts import Method, Predictor, Step, Task, Trainer, option
+from noisybench.toolkit.focal import focal_margin
+
+
+class Splc(Method):
+    citation = (
+        "Zhang, Cheng, Huang, Wen, Feng, Li and Guo. Simple and Robust Loss Design for Multi-Label Learning "
+        "with Missing Labels. arXiv:2112.07368, 2021."
+    )
+    faithfulness = "follows the authors' code"
+    departures = ("The loss is averaged, not summed. Adam cancels the factor, except against weight decay.",)
+
+    threshold: float = option(0.6, "τ: a negative above this becomes a positive", gt=0, le=1, search=(0.5, 0.95))
+    margin: float = option(1.0, "Taken off the logits of observed positives", ge=0, search=(0.0, 2.0))
+    gamma: float = option(2.0, "Focusing exponent", ge=0, search=(0.0, 3.0))
+    warmup: int = option(1, "Epochs before the correction begins", ge=0, search=(1, 12))
+
+    def loss(self, logits: Tensor, observed: Tensor, epoch: int) -> Tensor:
+        targets = observed if epoch < self.warmup else observed.masked_fill(logits.sigmoid() > self.threshold, 1)
+        return focal_margin(logits, observed, targets, self.margin, self.gamma)
+
+    def fit(self, task: Task, trainer: Trainer) -> Predictor:
+        def objective(step: Step) -> Tensor:
+            return self.loss(step.logits, step.targets, step.epoch).mean()
+
+        return trainer.train(objective, warmup=self.warmup, memory={})
