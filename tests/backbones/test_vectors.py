@@ -1,0 +1,54 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from noisybench import evaluate
+from noisybench.contracts import InputError
+from noisybench.toolkit.text import words
+from noisybench_backbones.vectors import FeatureEncoder, TfidfEncoder
+from tests.support import toy_dataset, train
+
+
+def encoded(encoder, inputs):
+    return encoder.transform(encoder.fit(inputs), inputs, "cpu")
+
+
+def test_dense_features_are_standardised_and_a_constant_one_is_zero():
+    inputs = np.float32([[1, 0.1, 10], [3, 0.1, 30], [2, 0.1, 20]])
+    np.testing.assert_allclose(
+        encoded(FeatureEncoder(dimensions=512), inputs), np.outer([-1, 1, 0], [1, 0, 1]) * 1.5**0.5, atol=1e-6
+    )
+
+
+def test_narrow_sparse_features_stay_sparse_and_wide_ones_are_reduced():
+    narrow, wide = (
+        sparse.random_array((50, width), density=0.01, format="csr", rng=0, dtype=np.float32) for width in (100, 5000)
+    )
+    assert sparse.issparse(encoded(FeatureEncoder(dimensions=8), narrow))
+    assert sparse.issparse(encoded(FeatureEncoder(dimensions=0), wide))
+    assert encoded(FeatureEncoder(dimensions=8), wide).shape == (50, 8)
+
+
+def test_tfidf_agrees_with_scikit_learn_up_to_its_gain():
+    texts, encoder = np.array(["a b b", "b c", "", "c c c d"], dtype=object), TfidfEncoder(dimensions=0)
+    expected = TfidfVectorizer(analyzer=words, sublinear_tf=True).fit_transform(texts).toarray()
+    np.testing.assert_allclose(encoded(encoder, texts).toarray() / encoder.fit(texts)["gain"], expected, atol=1e-6)
+
+
+def test_texts_without_words_are_refused():
+    with pytest.raises(InputError, match="no words"):
+        TfidfEncoder(dimensions=8).fit(np.array(["", "..."], dtype=object))
+
+
+@pytest.mark.parametrize("backbone", ["linear[learning_rate=0.05]", "mlp", "mlp[dimensions=0]"])
+@pytest.mark.parametrize("form", ["dense", "sparse", "text"])
+def test_each_backbone_learns_each_input(backbone, form):
+    dataset = toy_dataset("text" if form == "text" else "features", rows=400)
+    if form == "sparse":
+        splits = {name: replace(split, inputs=sparse.csr_array(split.inputs)) for name, split in dataset.splits.items()}
+        dataset = replace(dataset, **splits)
+    trained = train("bce", dataset, backbone, rate=0, epochs=15)
+    assert evaluate(trained.draw.test_labels, trained.scores)["mAP"] > 90
