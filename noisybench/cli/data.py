@@ -7,20 +7,21 @@ from typing import Annotated
 import typer
 
 from noisybench.cli.console import command
-from noisybench.reports.escaping import printable
+from noisybench.cli.fetch import fetch
 
 logger = logging.getLogger(__name__)
 
-app = typer.Typer(help="Look at datasets.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(help="Look at datasets, and download them.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @app.command()
 @command
 def describe(
-    dataset: Annotated[str, typer.Argument(help="A dataset, with any options.")],
+    dataset: Annotated[str, typer.Argument(help="A dataset's name, a file or a folder, with any options.")],
     as_json: Annotated[bool, typer.Option("--json", help="As JSON.")] = False,
 ) -> None:
-    """Count a dataset's rows and labels."""
+    """Count a dataset's rows and labels, and show what may need tidying."""
+    from noisybench.cli.description import description_lines, wrapped
     from noisybench.pipeline import describing
     from noisybench.pipeline.loading import with_test_split
     from noisybench.pipeline.sources import find_source, read
@@ -28,13 +29,12 @@ def describe(
     source = find_source(dataset)
     loaded = with_test_split(source.label, read(source))
     for note in loaded.notes:
-        logger.info("%s: %s", source.label, note)
+        logger.info("%s", "\n".join(wrapped(note, indent=2)))
     found = describing.describe(source.label, loaded)
     if as_json:
         print(json.dumps(found, indent=2))
-        return
-    rows = ", ".join(f"{count:,} {name}" for name, count in found["rows"].items())
-    print(printable(f"{source.label}: {found['kind']}; rows: {rows}"))
-    print(f"{len(found['labels']):,} labels, {found['labels_per_row']:g} per row")
-    for label, count in sorted(found["labels"].items(), key=lambda item: -item[1]):
-        print(printable(f"{count:>9,}  {label}"))
+    else:
+        print("\n".join(description_lines(found, loaded.user_file)))
+
+
+app.command()(fetch)

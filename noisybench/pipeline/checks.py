@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from noisybench.contracts import Array, Dataset, InputError, InputKind, Labels, Matrix, Split
+from noisybench.toolkit.limits import require_within_limits
 
 
 def checked(dataset: Dataset) -> Dataset:
@@ -15,11 +16,14 @@ def checked(dataset: Dataset) -> Dataset:
         raise InputError(f"the label {repeated[0]!r} is listed twice.")
     if not dataset.label_names:
         raise InputError("it has no labels.")
+    rows = sum(map(len, dataset.splits.values()))
+    require_within_limits("its size", rows=rows, labels=len(dataset.label_names))
     splits = {name: _checked_split(name, split, dataset) for name, split in dataset.splits.items()}
     widths = {name: split.inputs.shape[1:] for name, split in splits.items()}
     if len(set(widths.values())) > 1:
         raise InputError(f"its splits differ in their number of features: {widths}.")
-    return replace(dataset, train=splits["train"], validation=splits.get("validation"), test=splits.get("test"))
+    require_within_limits("its size", features=max(widths["train"], default=0))
+    return dataset.with_splits(splits)
 
 
 def label_matrix(values: Matrix, what: str = "labels") -> Labels:
@@ -68,4 +72,9 @@ def _checked_split(name: str, split: Split, dataset: Dataset) -> Split:
     noisy = None if split.noisy_labels is None else label_matrix(split.noisy_labels, f"the {name} noisy labels")
     if noisy is not None and noisy.shape != labels.shape:
         raise InputError(f"its {name} noisy labels have shape {noisy.shape}, and its labels {labels.shape}.")
+    for column in ("groups", "trusted", "ids", "positions"):
+        if (values := getattr(split, column)) is not None and np.shape(values) != (len(labels),):
+            raise InputError(
+                f"its {name} split has {len(labels)} rows, but its {column} have shape {np.shape(values)}."
+            )
     return replace(split, inputs=inputs, labels=labels, noisy_labels=noisy)

@@ -1,0 +1,61 @@
+"""Reads CSV and TSV."""
+
+import contextlib
+import csv
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from noisybench.contracts import InputError
+from noisybench_datasets.formats.files import open_text
+from noisybench_datasets.formats.tables.header import SAMPLE_ROWS, Row, table_of, without_blanks
+from noisybench_datasets.formats.tables.table import Table
+
+DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
+_LONGEST_FIELD = 2**31 - 1
+_SAMPLE_LINES = 1000
+
+
+def read_delimited(
+    path: Path, delimiter: str | None = None, *, header: int | None = None, encoding: str = "utf-8", quotes: bool = True
+) -> Table:
+    """`delimiter` is a key of `DELIMITERS`, or None to find it."""
+    csv.field_size_limit(_LONGEST_FIELD)
+    with open_text(path, encoding) as file:
+        start = list(itertools.islice(file, _SAMPLE_LINES))
+        character = DELIMITERS[delimiter] if delimiter else _likeliest_delimiter(path, start, quotes)
+        return table_of(path, _rows(path, itertools.chain(start, file), character, quotes), header)
+
+
+def _rows(path: Path, lines: Iterable[str], delimiter: str, quotes: bool) -> Iterator[Row]:
+    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            # In a TSV that quotes nothing, two stray quotes would swallow the rows between them.
+            if delimiter == "\t" and reader.line_num > line and any("\t" in cell and "\n" in cell for cell in cells):
+                raise csv.Error("it runs over other rows")
+            yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {line}: a field opens with a double quote and does not end with one ({error}). "
+            'Close it, and write a quote inside it as "". If the file quotes no fields, pass quotes=false.'
+        ) from None
+
+
+def _likeliest_delimiter(path: Path, lines: list[str], quotes: bool) -> str:
+    """By the header, then by even rows: counting would be misled by the commas in texts and label lists."""
+
+    def merit(delimiter: str) -> tuple[bool, int, int]:
+        rows: list[Row] = []
+        with contextlib.suppress(InputError):
+            rows.extend(itertools.islice(without_blanks(_rows(path, lines, delimiter, quotes)), SAMPLE_ROWS))
+        widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+        width, count = widths.most_common(1)[0] if widths else (0, 0)
+        first = next((row for row in rows if row.filled > 1), None)
+        return first is not None and first.has_usual_name, count, width
+
+    return max(DELIMITERS.values(), key=merit)

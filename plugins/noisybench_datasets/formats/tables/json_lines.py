@@ -1,0 +1,91 @@
+"""Reads JSON Lines, or one JSON array of the same objects."""
+
+import itertools
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from noisybench.contracts import InputError
+from noisybench_datasets.formats.files import open_text
+from noisybench_datasets.formats.tables.cells import Cell, as_name, folded
+from noisybench_datasets.formats.tables.table import Origin, Table, require_table_size
+from noisybench_datasets.formats.wording import counted, listed, quoted
+
+_LONGEST_FIRST_LINE = 1_000_000
+
+
+def read_json_lines(path: Path, encoding: str = "utf-8") -> Table:
+    """A nested object's keys become columns such as "meta.split"."""
+    records: dict[int, dict[str, Cell]] = {}
+    names: dict[str, None] = {}
+    with open_text(path, encoding) as file:
+        lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
+        if (first := next(lines, None)) is None:
+            raise InputError(f"{path} is empty.")
+        values: Iterator[tuple[int, Any]]
+        if first[1].lstrip().startswith("["):
+            unit, values = "record", enumerate(_parsed(path, first[0], first[1] + file.read()), 1)
+        else:
+            unit, values = "line", ((n, _parsed(path, n, line)) for n, line in itertools.chain([first], lines))
+        for number, value in values:
+            if not isinstance(value, dict):
+                raise InputError(f'{path}, {unit} {number}: it is not an object, such as {{"text": "...", ...}}.')
+            records[number] = dict(_flattened(value))
+            names |= dict.fromkeys(records[number])
+            require_table_size(path, len(records), len(names))
+    columns = {name: [record.get(name) for record in records.values()] for name in names}
+    return Table(path, columns, (Origin(path, list(records), unit),), _missing_keys(path, unit, records, names))
+
+
+def holds_records(path: Path) -> bool:
+    """Whether a .json file is a table, and not one large object as COCO's is."""
+    with open_text(path) as file:
+        line = file.readline(_LONGEST_FIRST_LINE).strip()
+        return line.startswith("[") or (line.endswith("}") and file.read(100).lstrip().startswith("{"))
+
+
+def _parsed(path: Path, line: int, text: str) -> Any:
+    try:
+        return json.loads(text.rstrip(), object_pairs_hook=_unrepeated)
+    except json.JSONDecodeError as error:
+        where, cause = f"line {line + error.lineno - 1}, character {error.colno}", error.msg.removesuffix(" at")
+    except (ValueError, RecursionError) as error:
+        where, cause = f"line {line}", str(error)
+    raise InputError(f"{path}, {where}: this is not valid JSON ({cause}). Write one whole object on each line.")
+
+
+def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record: dict[str, Any] = {}
+    for key, value in pairs:
+        if (name := as_name(key)) in record:
+            raise ValueError(f"the key {quoted(name)} is there twice")
+        record[name] = value
+    return record
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Cell]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, tuple(value) if isinstance(value, list) else value
+
+
+def _missing_keys(
+    path: Path, unit: str, records: dict[int, dict[str, Cell]], names: dict[str, None]
+) -> tuple[str, ...]:
+    short = [number for number, record in records.items() if len(record) < len(names)]
+    if not short:
+        return ()
+    spellings: dict[str, str] = {}
+    for name in names:
+        other = spellings.setdefault(folded(name), name)
+        for number in short if other != name else ():
+            if name in records[number] and other not in records[number]:
+                raise InputError(f"{path}, {unit} {number}: the key {quoted(name)} is {quoted(other)} elsewhere.")
+    lacking = [name for name in names if name not in records[short[0]]]
+    return (
+        f"A missing key is read as an empty cell, in {counted(len(short), unit)}; "
+        f"{unit} {short[0]} lacks {listed(lacking)}.",
+    )

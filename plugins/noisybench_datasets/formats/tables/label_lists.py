@@ -1,0 +1,94 @@
+"""The labels that a cell lists: `cat,dog`, `cat; dog`, `cat|dog`, `["cat","dog"]`, `['cat', 'dog']`."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Collection
+from numbers import Real
+
+from noisybench_datasets.formats.tables.cells import SPREADSHEET_ERROR, Cell, as_name, as_text, is_empty, is_list
+from noisybench_datasets.formats.wording import quoted
+
+SEPARATORS = {"comma": ",", "semicolon": ";", "pipe": "|", "space": " ", "slash": "/"}
+_USUAL_SEPARATORS = ",;|"
+_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+# NumPy prints a list without commas, which Python would read as one string.
+_STRINGS = re.compile(rf"(?:(?:{_STRING})[\s,]*)+")
+_BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((\s*['\"].*|)\)", re.DOTALL)
+
+
+def labels_in(cell: Cell, separator: str | None = None, in_brackets: bool = False) -> list[str]:
+    """Raises ValueError with the cause. `separator` is "" if there is none; `in_brackets` makes [red] a list."""
+    if is_list(cell):
+        parts = list(cell)
+    else:
+        parts = _parts(as_text(cell), separator, in_brackets) if isinstance(cell, str) else [cell]
+    return [_label(part) for part in parts if not is_empty(part)]
+
+
+def all_in_brackets(cells: Collection[str]) -> bool:
+    """Whether the cells are lists throughout, so that [red] among them is a list of one."""
+    matches = [_BRACKETED.fullmatch(cell) for cell in cells if cell]
+    return all(matches) and any(re.search(r"[,'\"]|^.\s*\d*\s*.$", cell) for cell in cells)
+
+
+def unusual_separator(labels: Collection[str]) -> str | None:
+    """A character that cuts these labels into no more names than there are, as a true separator would."""
+    for character in " /+&":
+        parts = {part.strip() for label in labels for part in label.split(character)}
+        if len(parts) <= len(labels) and "" not in parts and any(character in label for label in labels):
+            return character
+    return None
+
+
+def _parts(text: str, separator: str | None, in_brackets: bool) -> list[str]:
+    if separator == "":
+        return [text]
+    match = _BRACKETED.fullmatch(text)
+    inner = "".join(match.groups("")).strip() if match else text
+    if _STRINGS.fullmatch(inner):
+        return [_unquoted(string) for string in re.findall(_STRING, inner)]
+    if re.match(r"""[\[{(]\s*["'“‘]""", text):
+        raise ValueError(f'{quoted(text)} is not a whole list. Write it as ["cat", "dog"] or as cat,dog.')
+    if match and not re.search(r"[\[\]{}]", inner):
+        if re.fullmatch(r"[\d\s]*", inner):
+            return inner.split()
+        if in_brackets or "," in inner:
+            text = inner
+    if separator:
+        return text.split(separator)
+    found = [character for character in _USUAL_SEPARATORS if character in text]
+    if len(found) > 1:
+        names = [name for name, character in SEPARATORS.items() if character in found]
+        raise ValueError(f"{quoted(text)} has two separators. Pass separator={names[0]} or separator={names[1]}.")
+    parts = re.split(rf"[{_USUAL_SEPARATORS}\n]", text)
+    if found and any(part.count("(") != part.count(")") for part in parts) and text.count("(") == text.count(")"):
+        raise ValueError(f"{quoted(text)} has a separator inside brackets. Pass separator=NAME, or separator=none.")
+    return parts
+
+
+def _unquoted(string: str) -> str:
+    if "\\" not in string:
+        return string[1:-1]
+    try:
+        return json.loads(string)
+    except ValueError:
+        pass
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(string)
+    except (ValueError, SyntaxError):
+        raise ValueError(f"{quoted(string)} has a faulty escape.") from None
+
+
+def _label(part: Cell) -> str:
+    name = as_name(part)
+    if SPREADSHEET_ERROR.fullmatch(name):
+        raise ValueError(f"{name} is a spreadsheet's error, not a label. Correct the cell.")
+    if re.search(r"[\ud800-\udfff]", name):
+        raise ValueError(f"{quoted(name)} holds half a character. Correct the label.")
+    if not isinstance(part, str) and not (isinstance(part, Real) and part % 1 == 0):
+        # A spreadsheet turns 1,2 into a number, and 1-2 into a date.
+        raise ValueError(f"{quoted(part)} is stored as a {type(part).__name__}, not as a label. Store it as text.")
+    return name

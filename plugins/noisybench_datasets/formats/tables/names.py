@@ -1,0 +1,29 @@
+"""The names that people give to columns, in the spelling of `cells.folded`."""
+
+import re
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+TEXT = _words("text texts")
+LIKELY_TEXT = _words(
+    "abstract article body comment comment_text content description document headline message post question "
+    "review sentence subject summary title tweet utterance"
+)
+ASIDES = _words("note notes remark remarks")
+LABELS = _words("label labels clean_labels gold_labels true_labels")
+LIKELY_LABELS = _words("categories category class classes genre genres tag tags target targets topic topics")
+NUMBERED_LABEL = re.compile(r"(label|class|tag|target|y)_?\d+")
+PREFIXED_LABEL = re.compile(r"(labels?|class|tag|target|y)[_.\d].*")
+NOISY_LABELS = _words("noisy noisy_label noisy_labels labels_noisy label_noisy")
+NOISY_AFFIX = re.compile(r"^noisy[\s_.-]+|[\s_.-]+noisy$", re.IGNORECASE)
+ID = re.compile(r"(.*[_.])?(id|uid|uuid|guid|idx)|index|key|row|row_(no|number)|no\.?|nr\.?|#|unnamed.*|_index_level.*")
+SPLIT = _words("split")
+LIKELY_SPLIT = _words("data_split partition set subset")
+GROUP = _words("group group_id")
+TRUSTED = _words("trusted is_trusted")
+
+HEADER = TEXT | LABELS | LIKELY_LABELS
+"""A row with one of these among its cells is a header, and no title."""

@@ -1,0 +1,98 @@
+"""A table's raw cells, and where in which file each row came from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from noisybench.contracts import Array, InputError
+from noisybench.toolkit.limits import require_within_limits
+from noisybench_datasets.formats.tables.cells import Cell, as_text, folded
+from noisybench_datasets.formats.wording import quoted
+
+Column: TypeAlias = Sequence[Cell] | Array
+
+MOST_CELLS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A file that gave a run of rows."""
+
+    path: Path
+    lines: Sequence[int]
+    """Each row's number as an editor or a spreadsheet shows it."""
+    unit: str = "line"
+    lacks: frozenset[str] = frozenset()
+    """Columns that only the other files have."""
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    columns: Mapping[str, Column]
+    origins: tuple[Origin, ...]
+    notes: tuple[str, ...] = ()
+    advice: str = ""
+    """What to try if the columns are not the expected ones."""
+
+    def __post_init__(self) -> None:
+        if not len(self):
+            raise InputError(f"{self.path} has no data rows.")
+
+    def __len__(self) -> int:
+        return sum(len(origin.lines) for origin in self.origins)
+
+    @property
+    def positions(self) -> Array:
+        """Each row's place among the data rows of its own file."""
+        return np.concatenate([np.arange(len(origin.lines)) for origin in self.origins])
+
+    def place(self, row: int) -> str:
+        for origin in self.origins:
+            if row < len(origin.lines):
+                return f"{origin.path}, {origin.unit} {origin.lines[row]}"
+            row -= len(origin.lines)
+        raise IndexError(row)
+
+    def fault(self, row: int, column: str, cause: str) -> InputError:
+        return InputError(f"{self.place(row)}, column {quoted(column)}: {cause}")
+
+
+def hashable(cells: Column) -> Column:
+    """The cells, fit for a set or a counter: a column with lists in it is spelled out."""
+    has_lists = any(issubclass(kind, tuple | np.ndarray | dict) for kind in set(map(type, cells)))
+    return [as_text(cell) for cell in cells] if has_lists else cells
+
+
+def require_table_size(where: object, rows: int, columns: int) -> None:
+    require_within_limits(where, rows=rows)
+    if rows * columns > MOST_CELLS:
+        raise InputError(
+            f"{where}: {rows:,} rows by {columns:,} columns is past the limit of {MOST_CELLS:,} cells in a table. "
+            "Use a part of the data, or a sparse format."
+        )
+
+
+def stacked(folder: Path, tables: Sequence[Table]) -> Table:
+    """One table, with columns matched by name, so that every split is read by the same rules."""
+    if len(tables) == 1:
+        return tables[0]
+    names: list[str] = []
+    aligned = []
+    for table in tables:
+        spelling = {folded(name): name for name in names if name not in table.columns}
+        aligned.append({spelling.pop(folded(name), name): column for name, column in table.columns.items()})
+        names = list(dict.fromkeys([*names, *aligned[-1]]))
+    require_table_size(folder, sum(map(len, tables)), len(names))
+    parts = list(zip(tables, aligned, strict=True))
+    columns = {name: [cell for table, own in parts for cell in own.get(name, [None] * len(table))] for name in names}
+    origins = tuple(
+        Origin(origin.path, origin.lines, origin.unit, frozenset(names).difference(own))
+        for table, own in parts
+        for origin in table.origins
+    )
+    notes = tuple(f"{table.path.name}: {note}" for table in tables for note in table.notes)
+    return Table(folder, columns, origins, notes, advice=tables[0].advice)
