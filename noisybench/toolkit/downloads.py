@@ -21,7 +21,7 @@ from noisybench.toolkit.folders import cache_folder, data_folder
 
 logger = logging.getLogger(__name__)
 
-MOST_UNASKED_MEGABYTES = 200
+MOST_UNASKED_MEGABYTES = 100
 _ARCHIVES = (".zip", ".tar.gz")
 _CHUNK = 1 << 20
 

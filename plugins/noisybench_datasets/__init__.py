@@ -14,7 +14,13 @@ def noisybench_datasets() -> list[Entry]:
         ),
         Entry("reuters", "Reuters-21578 news: 10,789 texts, 90 topics", f"{__name__}.reuters:Reuters"),
         Entry("aapd", "arXiv abstracts: 55,840 texts, 54 subjects", f"{__name__}.aapd:Aapd"),
+        Entry("bibtex", "Tags of BibTeX entries: 7,395 rows, 159 labels", f"{__name__}.mulan:Bibtex"),
         Entry("brighter", "Emotions, with single raters' labels as real noise", f"{__name__}.brighter:Brighter"),
         Entry("coco", "MS-COCO: 122,218 images, 80 objects; 20 GB", f"{__name__}.coco:Coco"),
+        Entry("delicious", "Tags of web pages: 16,105 rows, 983 labels", f"{__name__}.mulan:Delicious"),
+        Entry("eurlex", "EUR-Lex-4K law: 19,314 texts, 3,956 labels", f"{__name__}.eurlex:Eurlex"),
+        Entry("goemotions", "Reddit comments: 54,263 texts, 28 emotions", f"{__name__}.goemotions:GoEmotions"),
         Entry("mirflickr", "MIRFLICKR-25K: 25,000 images, 38 labels; 3 GB", f"{__name__}.mirflickr:Mirflickr"),
+        Entry("nuswide", "NUS-WIDE: 269,648 images, 81 concepts; your own copy", f"{__name__}.nuswide:Nuswide"),
+        Entry("rcv1", "RCV1-v2 news: 804,414 texts, 103 topics", f"{__name__}.rcv1:Rcv1"),
     ]

@@ -1,0 +1,202 @@
+"""Mulan's and MEKA's ARFF files, dense or sparse."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
+from pathlib import Path
+
+from noisybench.contracts import Dataset, InputError, Split, option
+from noisybench.toolkit.limits import require_within_limits
+from noisybench_datasets.formats.arff_labels import label_attributes
+from noisybench_datasets.formats.arff_syntax import ArffFile, Attribute, open_arff
+from noisybench_datasets.formats.base import FileFormat
+from noisybench_datasets.formats.files import plain_suffix, required_split_files
+from noisybench_datasets.formats.sniffing import file_or_any_split
+from noisybench_datasets.formats.sparse_rows import SparseRows, number
+from noisybench_datasets.formats.wording import listed, quoted
+from noisybench_datasets.rows import strings
+
+_SUFFIXES = (".arff",)
+_TRUTH = {
+    **dict.fromkeys(("0", "0.0", "-1", "false", "f", "no", "n"), 0.0),
+    **dict.fromkeys(("1", "1.0", "+1", "true", "t", "yes", "y"), 1.0),
+}
+
+
+@dataclass
+class Layout:
+    """Where each attribute goes, by its position, in one matrix that has the labels first and then the features."""
+
+    labels: list[str] = field(default_factory=list)
+    width: int = 0
+    numeric: dict[int, int] = field(default_factory=dict)
+    """The column."""
+    nominal: dict[int, dict[str, tuple[int, float]]] = field(default_factory=dict)
+    """The column and the number, for each value."""
+    texts: list[int] = field(default_factory=list)
+    id: int | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+class Arff(FileFormat):
+    xml: Path | None = option(None, "Mulan's list of the labels, if it is not beside the file")
+    label_count: int | None = option(None, "The first N attributes are the labels, or with -N the last N")
+    id: str | None = option(None, "The attribute that names each row. By default one called id")
+    ignore: str | None = option(None, "Attributes to leave out: a;b")
+
+    @classmethod
+    def accepts(cls, path: Path) -> bool:
+        return file_or_any_split(path, lambda file: plain_suffix(file) in _SUFFIXES)
+
+    def read(self) -> Dataset:
+        files = {split: open_arff(path) for split, path in required_split_files(self.path, _SUFFIXES).items()}
+        _require_same_attributes(files)
+        labels, note = label_attributes(files["train"], self.xml, self.label_count)
+        layout = self._layout(files["train"], labels)
+        splits = {split: _split(file, layout) for split, file in files.items()}
+        require_within_limits(self.path, rows=sum(map(len, splits.values())), labels=len(labels))
+        dataset = Dataset("text" if layout.texts else "features", tuple(layout.labels), splits["train"])
+        return dataset.with_splits(splits, note, *layout.notes)
+
+    def _layout(self, file: ArffFile, labels: set[str]) -> Layout:
+        others = {index: found for index, found in enumerate(file.attributes) if found.name not in labels}
+        ignored = {name.strip() for name in (self.ignore or "").split(";")} - {""}
+        if unknown := sorted(ignored.union(filter(None, [self.id])) - {found.name for found in others.values()}):
+            raise InputError(f"{file.path} has no attribute {listed(unknown)} among those that are not labels.")
+        layout = Layout(width=len(labels))
+        for index, attribute in enumerate(file.attributes):
+            if attribute.name in labels:
+                layout.nominal[index] = _label_values(attribute, len(layout.labels))
+                layout.labels.append(attribute.name)
+            elif attribute.name == self.id or (self.id is None and layout.id is None and _is_id(attribute, file.path)):
+                layout.id = index
+                layout.notes.append(f"The attribute {quoted(attribute.name)} names the rows, and is not a feature.")
+            elif attribute.name not in ignored:
+                _add_input(layout, index, attribute)
+        require_within_limits(file.path, labels=len(labels), features=layout.width - len(labels))
+        if bool(layout.texts) == (layout.width > len(labels)):
+            texts = listed([file.attributes[index].name for index in layout.texts])
+            both = f"both features and the text of {texts}. Leave either out with [ignore=a;b], or pass [id=NAME]"
+            raise InputError(f"{file.path} has {both if layout.texts else 'no attribute besides its labels'}.")
+        if spread := [others[index].name for index, values in layout.nominal.items() if _is_one_hot(values)]:
+            layout.notes.append(f"Each value of {listed(spread)} becomes a 0/1 feature.")
+        return layout
+
+
+def _require_same_attributes(files: Mapping[str, ArffFile]) -> None:
+    def signature(attribute: Attribute | None) -> object:
+        return attribute and (attribute.name, attribute.kind, set(attribute.values))
+
+    train = files["train"]
+    for file in files.values():
+        for own, expected in zip_longest(file.attributes, train.attributes):
+            if signature(own) != signature(expected):
+                odd = own or expected
+                raise InputError(
+                    f"{odd.where}: {file.path.name} and {train.path.name} differ at the attribute {quoted(odd.name)}. "
+                    "All splits must declare the same attributes in the same order."
+                )
+
+
+def _is_id(attribute: Attribute, path: Path) -> bool:
+    """In a sparse file, which mostly counts words, a number called "id" is one more word."""
+    if not re.fullmatch(r"(?i:(?:(?:row|doc|document|instance|sample|item)[ _-]?)?id)", attribute.name):
+        return False
+    if attribute.kind != "numeric":
+        return attribute.kind == "string" or len(attribute.values) > 2
+    file = open_arff(path)
+    return attribute == file.attributes[0] or not any(row.is_sparse for row in islice(file.rows, 1))
+
+
+def _label_values(attribute: Attribute, column: int) -> dict[str, tuple[int, float]]:
+    values = ("0", "1", "0.0", "1.0") if attribute.kind == "numeric" else attribute.values
+    if attribute.kind != "numeric" and not _is_yes_or_no(values):
+        raise InputError(
+            f"{attribute.where}: the label {quoted(attribute.name)} is declared as {listed(values) or attribute.kind}. "
+            "A label must be {0,1}, {false,true} or {no,yes}."
+        )
+    return {value: (column, _TRUTH[value.lower()]) for value in values}
+
+
+def _add_input(layout: Layout, index: int, attribute: Attribute) -> None:
+    column, values = layout.width, attribute.values
+    if attribute.kind == "date":
+        raise InputError(f"{attribute.where}: a date is not a feature. Leave it out with [ignore={attribute.name}].")
+    if attribute.kind == "string":
+        layout.texts.append(index)
+        return
+    layout.width += 1
+    if attribute.kind == "numeric":
+        layout.numeric[index] = column
+    elif _is_yes_or_no(values):
+        layout.nominal[index] = {value: (column, _TRUTH[value.lower()]) for value in values}
+    else:
+        layout.nominal[index] = {value: (column + offset, 1.0) for offset, value in enumerate(values)}
+        layout.width = column + len(values)
+
+
+def _is_yes_or_no(values: tuple[str, ...]) -> bool:
+    meanings = {_TRUTH.get(value.lower()) for value in values}
+    return None not in meanings and len(meanings) == len(values) > 0
+
+
+def _is_one_hot(values: Mapping[str, tuple[int, float]]) -> bool:
+    return len({column for column, _ in values.values()}) > 1
+
+
+def _split(file: ArffFile, layout: Layout) -> Split:
+    # A sparse row leaves out each nominal attribute that has its first declared value, which need not mean 0.
+    first_values = {index: file.attributes[index].values[0] for index in layout.nominal}
+    implied = {index: value for index, value in first_values.items() if layout.nominal[index][value][1]}
+    omitted, written = set[int](), dict[int, str]()
+    rows, texts, ids, is_sparse = SparseRows(), [], [], False
+    for row in file.rows:
+        cells = row.cells
+        if row.is_sparse:
+            is_sparse = True
+            omitted.update(implied.keys() - cells.keys())
+            written.update({index: row.where for index, value in implied.items() if cells.get(index) == value})
+            cells = {**implied, **cells}
+        require_within_limits(row.where, rows=len(rows) + 1, labels=len(layout.labels))
+        rows.append(row.where, *_entries(row.where, cells, layout, file.attributes))
+        texts.append("\n".join(cells.get(index) or "" for index in layout.texts))
+        ids.append(cells.get(layout.id) or "" if layout.id is not None else "")
+    for index in sorted(omitted.intersection(written)):
+        if not _is_one_hot(layout.nominal[index]):
+            raise InputError(
+                f"{written[index]}: {quoted(file.attributes[index].name)} is declared with {quoted(implied[index])} "
+                "first, so a sparse row that leaves it out has that value; yet this row writes it. "
+                "Declare first the value that is left out, as in {0,1}."
+            )
+    if not len(rows):
+        raise InputError(f"{file.path} has no rows after @data.")
+    matrix = rows.matrix(range(layout.width))
+    features = matrix[:, len(layout.labels) :]
+    return Split(
+        strings(texts) if layout.texts else features if is_sparse else features.toarray(),
+        matrix[:, : len(layout.labels)].astype(bool).toarray(),
+        ids=None if layout.id is None else strings(ids),
+    )
+
+
+def _entries(
+    where: str, cells: Mapping[int, str | None], layout: Layout, attributes: list[Attribute]
+) -> tuple[list[int], list[float]]:
+    columns, numbers = [], []
+    for index, cell in cells.items():
+        if (values := layout.nominal.get(index)) is None and index not in layout.numeric:
+            continue
+        if cell is None:
+            raise InputError(f"{where}: {quoted(attributes[index].name)} has no value. Fill it in or remove the row.")
+        if values is None:
+            column, value = layout.numeric[index], number(where, cell)
+        elif cell in values:
+            column, value = values[cell]
+        else:
+            name = quoted(attributes[index].name)
+            raise InputError(f"{where}: {name} is {quoted(cell)}, which is not one of {listed(list(values))}.")
+        if value:
+            columns.append(column)
+            numbers.append(value)
+    return columns, numbers

@@ -1,0 +1,101 @@
+"""LibMultiLabel's text format: an optional id, the labels with spaces between them, and the text, split by tabs."""
+
+import re
+import sys
+from collections.abc import Mapping
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from noisybench.contracts import Dataset, InputError, Split, option
+from noisybench.toolkit.limits import require_within_limits
+from noisybench_datasets.formats.base import FileFormat
+from noisybench_datasets.formats.files import plain_suffix, required_split_files
+from noisybench_datasets.formats.libsvm import looks_like_libsvm
+from noisybench_datasets.formats.sniffing import file_or_any_split, first_lines
+from noisybench_datasets.formats.wording import counted, quoted
+from noisybench_datasets.rows import label_matrix, numbered_lines, sorted_labels, strings
+
+_SUFFIXES = (".txt",)
+_LAYOUT = "A row is an optional id, the labels and the text, with a tab between each two."
+_HEADER = re.compile(r"(?:.*\t)?\W*(?:labels?|tags?|topics?|categor(?:y|ies)|class(?:es)?|text)\W*(?:\t.*)?", re.I)
+
+
+class Rows(NamedTuple):
+    ids: list[str]
+    labels: list[list[str]]
+    texts: list[str]
+
+
+class LibMultiLabel(FileFormat):
+    separator: str | None = option(None, "What is between two labels: space, or a character such as ;", min_length=1)
+
+    @classmethod
+    def accepts(cls, path: Path) -> bool:
+        return file_or_any_split(path, _looks_like_rows)
+
+    def read(self) -> Dataset:
+        return read_libmultilabel(required_split_files(self.path, _SUFFIXES), self.path, self.separator)
+
+
+def read_libmultilabel(paths: Mapping[str, Path], where: Path, separator: str | None = "space") -> Dataset:
+    """Without a `separator`, labels are split at spaces, and one that may be a list of another kind is refused."""
+    files = {split: _rows(path, separator) for split, path in paths.items()}
+    names = sorted_labels(name for rows in files.values() for name in chain.from_iterable(rows.labels))
+    require_within_limits(where, rows=sum(len(rows.texts) for rows in files.values()), labels=len(names))
+    splits = {
+        split: Split(strings(texts), label_matrix(where, labels, names), ids=strings(ids) if ids else None)
+        for split, (ids, labels, texts) in files.items()
+    }
+    return Dataset("text", names, splits["train"]).with_splits(splits)
+
+
+def _looks_like_rows(path: Path) -> bool:
+    if plain_suffix(path) not in _SUFFIXES or looks_like_libsvm(path):
+        return False
+    return any(line.count("\t") in (1, 2) and not _is_header(line) for line in first_lines(path)[:1])
+
+
+def _is_header(line: str) -> bool:
+    """Such as "id, labels, text". A row whose label is `topic` has a longer text than that."""
+    return bool(_HEADER.fullmatch(line)) and all(len(field.split()) == 1 for field in line.split("\t"))
+
+
+def _rows(path: Path, separator: str | None) -> Rows:
+    rows, width = Rows([], [], []), 0
+    for where, line in numbered_lines(path):
+        fields = [field.strip() for field in line.split("\t")]
+        if not width and _is_header(line):
+            raise InputError(f"{where}: this format has no header. Remove it, or name the file .tsv to read a table.")
+        width = width or len(fields)
+        if len(fields) != width or width not in (2, 3):
+            others = f", and the first row has {width - 1}" if len(fields) != width else ""
+            raise InputError(f"{where}: it has {counted(len(fields) - 1, 'tab')}{others}. {_LAYOUT}")
+        require_within_limits(where, rows=len(rows.texts) + 1)
+        *identifier, labels, text = fields
+        rows.ids.extend(identifier)
+        rows.labels.append(_labels(where, labels, separator))
+        rows.texts.append(text)
+    if not any(rows.texts):
+        raise InputError(f"{path} has no text. {_LAYOUT}")
+    if separator is None and _are_swapped(rows):
+        raise InputError(
+            f"{path}: its labels look like texts, and its texts like labels. {_LAYOUT} "
+            "If they are right, pass [separator=space]."
+        )
+    return rows
+
+
+def _labels(where: str, field: str, separator: str | None) -> list[str]:
+    if separator is None and (mark := re.search(r"[,;|]", field)):
+        raise InputError(
+            f"{where}: the labels {quoted(field)} hold {mark[0]!r}. If that separates them, pass "
+            f'[separator="{mark[0]}"]; if it is part of a name, pass [separator=space].'
+        )
+    names = field.split(None if separator == "space" else separator)
+    return [sys.intern(name) for name in map(str.strip, names) if name]
+
+
+def _are_swapped(rows: Rows) -> bool:
+    """Labels repeat, and texts do not."""
+    return 2 * len(set(rows.texts)) < len(set(map(tuple, rows.labels)))

@@ -1,0 +1,172 @@
+"""LIBSVM's multi-label rows, `LABEL,LABEL INDEX:VALUE ...`, and XMC, which adds a line `ROWS FEATURES LABELS`.
+
+scikit-learn's reader is not used: it names no line, reads labels as floats and guesses each file's first index.
+"""
+
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from noisybench.contracts import Dataset, InputError, Split, option
+from noisybench.toolkit.limits import require_within_limits
+from noisybench_datasets.formats.base import FileFormat
+from noisybench_datasets.formats.files import open_text, plain_suffix, required_split_files
+from noisybench_datasets.formats.sniffing import file_or_any_split, first_lines
+from noisybench_datasets.formats.sparse_rows import LARGEST_VALUE, SparseRows, number, require_distinct
+from noisybench_datasets.formats.wording import counted, quoted
+from noisybench_datasets.rows import label_matrix, sorted_labels
+
+_OWN_SUFFIXES = (".svm", ".libsvm", ".svmlight", ".xmc")
+_SUFFIXES = (*_OWN_SUFFIXES, ".txt", ".dat", "")
+_HEADER = re.compile(r"\s*([0-9]{1,30})\s+([0-9]{1,30})\s+([0-9]{1,30})\s*")
+_LABELS = re.compile(r"\s*+((?:[^\s:,]++\s*+,\s*+)*+[^\s:,]++(?!\S))?")
+_PAIR = re.compile(r"[0-9]{1,30}:[^\s:]++")
+_PAIRS = re.compile(rf"(?:\s*+{_PAIR.pattern})*+\s*+")
+_START = re.compile(r"\s*+(?:[^\s:,]++(?:, ?[^\s:,]++)*+\s++)?(?:[0-9]+:[-+.0-9eE]++\s*+)++(?:#.*)?")
+
+
+class Header(NamedTuple):
+    rows: int
+    features: int
+    labels: int
+
+
+@dataclass
+class SvmFile:
+    header: Header | None = None
+    labels: list[list[str]] = field(default_factory=list)
+    features: SparseRows = field(default_factory=SparseRows)
+    blank_rows: list[int] = field(default_factory=list)
+    """For each blank line, the number of rows above it."""
+
+
+class Libsvm(FileFormat):
+    first_index: int | None = option(None, "0 or 1. By default 1, unless a split uses the index 0", ge=0, le=1)
+
+    @classmethod
+    def accepts(cls, path: Path) -> bool:
+        return file_or_any_split(path, looks_like_libsvm)
+
+    def read(self) -> Dataset:
+        return read_libsvm(required_split_files(self.path, _SUFFIXES), self.path, self.first_index)
+
+
+def looks_like_libsvm(path: Path) -> bool:
+    suffix = plain_suffix(path)
+    if suffix in _OWN_SUFFIXES or suffix not in _SUFFIXES:
+        return suffix in _OWN_SUFFIXES
+    lines = [line for line in first_lines(path) if not line.startswith("#")]
+    if lines and _HEADER.fullmatch(lines[0]):
+        return True
+    # The last line may have been cut anywhere in a pair.
+    return any(_START.fullmatch(line) or _START.fullmatch(line.rpartition(" ")[0]) for line in lines[:20])
+
+
+def read_libsvm(paths: Mapping[str, Path], where: Path, first_index: int | None = None) -> Dataset:
+    """All splits get one first index, one width and one list of labels."""
+    files = {split: read_svm_file(path) for split, path in paths.items()}
+    if len(sizes := {file.header and file.header[1:] for file in files.values()}) > 1:
+        headers = ", ".join(
+            f"{paths[split].name}: {file.header and tuple(file.header)}" for split, file in files.items()
+        )
+        raise InputError(f"{where}: the headers of its splits differ in features or labels ({headers}).")
+    spans = [span for file in files.values() if (span := file.features.span())]
+    if not spans:
+        raise InputError(f"{where} has no INDEX:VALUE pair, so it has no features.")
+    lowest, notes = min(span.start for span in spans), []
+    if size := sizes.pop():
+        if first_index:
+            raise InputError(f"{where}: first_index=1 does not apply, as XMC files count from 0.")
+        columns, names = range(size[0]), tuple(map(str, range(size[1])))
+    else:
+        columns = range(min(lowest, 1) if first_index is None else first_index, max(span.stop for span in spans))
+        if lowest < columns.start:
+            raise InputError(f"{where}: first_index=1, but it uses the index 0.")
+        names = sorted_labels(name for file in files.values() for name in chain.from_iterable(file.labels))
+        notes.append(f"Read as LIBSVM, with {counted(len(columns), 'feature')} counted from {columns.start}.")
+    require_within_limits(where, rows=sum(len(file.labels) for file in files.values()), labels=len(names))
+    splits = {}
+    for split, file in files.items():
+        splits[split] = Split(file.features.matrix(columns), label_matrix(where, file.labels, names))
+        if file.header:
+            splits[split] = _with_declared_rows(paths[split], splits[split], file, file.header.rows)
+        elif skipped := sum(above < len(file.labels) for above in file.blank_rows):
+            notes.append(f"{paths[split].name}: skipped {counted(skipped, 'blank line')}.")
+    return Dataset("features", names, splits["train"]).with_splits(splits, *notes)
+
+
+def read_svm_file(path: Path) -> SvmFile:
+    found = SvmFile()
+    with open_text(path) as file:
+        for line_number, whole_line in enumerate(file, 1):
+            where, line = f"{path}, line {line_number}", whole_line
+            if "#" in line:
+                line = re.split(r"(?:^|\s)#", line, maxsplit=1)[0]
+            if not line.strip():
+                if whole_line.isspace() and (found.header or found.labels):
+                    found.blank_rows.append(len(found.labels))
+            elif not (found.labels or found.header) and (header := _HEADER.fullmatch(line)):
+                found.header = Header(*map(int, header.groups()))
+                require_within_limits(where, **found.header._asdict())
+            else:
+                labels, indices, values = _row(where, line)
+                if found.header:
+                    _require_declared(where, found.header, labels, indices)
+                found.features.append(where, indices, values)
+                found.labels.append(labels)
+    if not found.labels:
+        raise InputError(f"{path} has no rows.")
+    return found
+
+
+def _row(where: str, line: str) -> tuple[list[str], list[int], list[float]]:
+    start = _LABELS.match(line)
+    assert start  # the pattern also matches nothing
+    pairs = line[start.end() :]
+    if not _PAIRS.fullmatch(pairs):
+        wrong = next(word for word in pairs.split() if not _PAIR.fullmatch(word))
+        raise InputError(f"{where}: {quoted(wrong)} is not INDEX:VALUE. A row is LABEL,LABEL INDEX:VALUE INDEX:VALUE.")
+    words = pairs.replace(":", " ").split()
+    indices = list(map(int, words[::2]))
+    require_within_limits(where, features=max(indices, default=0))
+    require_distinct(where, indices)
+    labels = [sys.intern(label.strip()) for label in start[1].split(",")] if start[1] else []
+    return labels, indices, _numbers(where, words[1::2])
+
+
+def _numbers(where: str, words: list[str]) -> list[float]:
+    """A row at once, since there may be a hundred million values; one by one only to name a fault."""
+    try:
+        values = list(map(float, words))
+        if sum(map(abs, values)) <= LARGEST_VALUE:
+            return values
+    except ValueError:
+        pass
+    return [number(where, word) for word in words]
+
+
+def _require_declared(where: str, header: Header, labels: list[str], indices: list[int]) -> None:
+    if indices and max(indices) >= header.features:
+        raise InputError(f"{where}: the index {max(indices)} is past the header's {header.features} features, from 0.")
+    for label in labels:
+        if not (re.fullmatch(r"0|[1-9][0-9]{0,9}", label) and int(label) < header.labels):
+            raise InputError(f"{where}: the label {quoted(label)} is not one of the header's 0 to {header.labels - 1}.")
+
+
+def _with_declared_rows(path: Path, rows: Split, file: SvmFile, declared: int) -> Split:
+    """A row with no label and no feature is a blank line. The header's count tells whether blank lines are rows."""
+    if len(rows) == declared:
+        return rows
+    blanks = file.blank_rows[: max(declared - len(rows), 0)]
+    if len(rows) + len(blanks) != declared or min(file.blank_rows[len(blanks) :], default=len(rows)) < len(rows):
+        raise InputError(f"{path}, line 1: the header says {counted(declared, 'row')}, but there are {len(rows):,}.")
+    ends = np.insert(rows.inputs.indptr, blanks, rows.inputs.indptr[blanks])
+    inputs = sparse.csr_array((rows.inputs.data, rows.inputs.indices, ends), shape=(declared, rows.inputs.shape[1]))
+    return Split(inputs, np.insert(rows.labels, blanks, False, axis=0))

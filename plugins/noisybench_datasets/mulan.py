@@ -1,0 +1,55 @@
+"""Datasets from the Mulan library's collection, in sparse ARFF."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar
+
+from noisybench.contracts import Dataset, InputError
+from noisybench.toolkit.downloads import Download, PublishedSource
+from noisybench_datasets.captions import with_size_caption
+from noisybench_datasets.formats.arff import Arff
+
+_SITE = "https://raw.githubusercontent.com/tsoumakas/mulan/43f6389095ad71984264db4387a8074b22bc7d4a/data/multi-label"
+
+
+class MulanSource(PublishedSource):
+    rows: ClassVar[int]
+    labels: ClassVar[int]
+    sha256: ClassVar[dict[str, str]]
+
+    def landmarks(self) -> list[str]:
+        return [f"{self.folder_name}-train.arff"]
+
+    def downloads(self) -> list[Download]:
+        return [
+            Download(f"{_SITE}/{self.folder_name}/{name}", f"sha256:{checksum}", name, 2)
+            for name, checksum in self.sha256.items()
+        ]
+
+    def read(self, folder: Path) -> Dataset:
+        if missing := [name for name in self.sha256 if not (folder / name).is_file()]:
+            raise InputError(f"{folder / missing[0]} is missing. It is at {_SITE}/{self.folder_name}/{missing[0]}.")
+        dataset = Arff(path=folder, xml=folder / f"{self.folder_name}.xml").read()
+        return with_size_caption(replace(dataset, notes=()), self.rows, "rows", self.labels)
+
+
+class Bibtex(MulanSource):
+    """The words of BibTeX entries, and their BibSonomy tags (Katakis, Tsoumakas and Vlahavas, 2008)."""
+
+    folder_name, rows, labels = "bibtex", 7_395, 159
+    sha256: ClassVar = {
+        "bibtex.xml": "08fe20013c1e75dcf1888c185f5187c95e76495b8518ce289b4d3afce38d1232",
+        "bibtex-train.arff": "8dcc9de6e0b2cebaec8c1f4fac78431adeeb73cfd3ab879b530a66d366e59174",
+        "bibtex-test.arff": "9b03329cde64d3f994bdf7fbbac3f3b10fe185c311cb9ae725475f59c7f3f922",
+    }
+
+
+class Delicious(MulanSource):
+    """The words of web pages, and their del.icio.us tags (Tsoumakas, Katakis and Vlahavas, 2008)."""
+
+    folder_name, rows, labels = "delicious", 16_105, 983
+    sha256: ClassVar = {
+        "delicious.xml": "4e0c0f93c7d86a39b9fca4aaefaa00e9428f2c80277732dfbf03ca48e2c14da2",
+        "delicious-train.arff": "030186cdb542ebdd32052fcdbb1ebe30115b3a22518c1b4b198c45eb827aebe1",
+        "delicious-test.arff": "2dfb01723a819914b0ca83361177ed413ce3f2169851d9f228d4692915d63944",
+    }
