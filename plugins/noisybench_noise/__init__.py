@@ -11,4 +11,8 @@ def noisybench_noise_models() -> list[Entry]:
         Entry("spurious", "Only sets negatives, as many as flip does", f"{__name__}.flips:Spurious"),
         Entry("uniform", "Flips every entry at the same rate", f"{__name__}.flips:Uniform"),
         Entry("swap", "Moves positives to classes that the row lacks (TLCM's)", f"{__name__}.swaps:Swap"),
+        Entry("confusion", "Moves positives to classes that often go with them", f"{__name__}.confusion:Confusion"),
+        Entry("instance", "As flip, but likelier on pairs that a model finds hard", f"{__name__}.instance:Instance"),
+        Entry("single-positive", "Keeps one positive in each row; no rate", f"{__name__}.rateless:SinglePositive"),
+        Entry("real", "The dataset's own noisy labels; no rate", f"{__name__}.rateless:Real"),
     ]

@@ -1,0 +1,52 @@
+"""The cheap model that tells `instance` noise which pairs are hard. It owes nothing to any backbone."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from noisybench.contracts import Array, InputKind, Labels, Matrix
+from noisybench.toolkit.pictures import read_image
+from noisybench.toolkit.text import words
+
+_DIRECTIONS = 128
+_HASHED_WORDS = 1 << 15
+_THUMBNAIL_SIZE = 8
+
+
+def vectors(kind: InputKind, inputs: Matrix) -> Matrix:
+    """Standardised features or thumbnails; unit-length rows of sparse features or TF-IDF."""
+    from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+    from sklearn.preprocessing import StandardScaler, normalize
+
+    if kind == "text":
+        counts = HashingVectorizer(analyzer=words, n_features=_HASHED_WORDS, alternate_sign=False, norm=None)
+        return TfidfTransformer(sublinear_tf=True).fit_transform(counts.transform(inputs))
+    if kind == "image":
+        with ThreadPoolExecutor() as pool:
+            inputs = np.stack(list(pool.map(lambda path: _thumbnail(path, Path(path).stat().st_mtime_ns), inputs)))
+    return normalize(inputs) if sparse.issparse(inputs) else StandardScaler().fit_transform(inputs)
+
+
+@cache  # a grid asks again for each seed and rate
+def _thumbnail(path: str, modified: int) -> Array:
+    return np.asarray(read_image(path, _THUMBNAIL_SIZE)).ravel()
+
+
+def held_out_scores(features: Matrix, labels: Labels) -> Iterator[Array]:
+    """For each label, every row's score under a ridge regression of all the other rows.
+
+    It reads the leading singular directions, with a penalty of their mean squared singular value.
+    """
+    from sklearn.utils.extmath import randomized_svd
+
+    basis, singular, _ = randomized_svd(features, min(_DIRECTIONS, *features.shape), n_iter=2, random_state=0)
+    energy = singular.astype(np.float64) ** 2
+    basis = basis * np.sqrt(energy / (energy + (energy.mean() or 1)))
+    leverage = (basis**2).sum(axis=1)
+    for column in labels.T:
+        centred = column - column.mean()
+        yield (basis @ (centred @ basis) - leverage * centred) / (1 - leverage)
