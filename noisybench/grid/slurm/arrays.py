@@ -1,12 +1,14 @@
 """Job arrays. Each has a folder in the cache for submitit's files and the keys of its cells, in order."""
 
+import io
 import json
+import os
 import shlex
 import shutil
 import sys
 import uuid
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from typing import Any
 
@@ -43,11 +45,25 @@ def submit_array(
         **_parameters(jobs, table, sorted(after)),
     )
     try:
-        with submitit.helpers.clean_env():  # this process may itself be a job
+        with _sbatch_environment(table), redirect_stderr(io.StringIO()):  # submitit prints what it also raises
             submitted = executor.map_array(CellOnNode(), jobs, [device] * len(jobs))
     except submitit.core.utils.FailedJobError as error:
         raise SlurmError(str(error).strip()) from error
     return folder, [job.job_id for job in submitted]
+
+
+@contextmanager
+def _sbatch_environment(table: SlurmTable) -> Iterator[None]:
+    """This process may itself be a job, whose variables must not pass on. submitit's remedy removes too many."""
+    from submitit.helpers import clean_env
+
+    given = table.model_dump(exclude_none=True) | table.extra
+    defaults = [f"SBATCH_{name.upper()}" for name in ("account", "partition", "qos") if name not in given]
+    needed = ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SUBMITIT_PREEMPT_SIGNAL", *defaults]
+    kept = {name: os.environ[name] for name in needed if name in os.environ}
+    with clean_env():
+        os.environ.update(kept)
+        yield
 
 
 def array_keys(folder: Path) -> list[str]:
@@ -64,8 +80,11 @@ def log_tail(folder: Path, job_id: str) -> str:
 
 
 def remove_arrays_except(name: str, in_use: Iterable[Path]) -> None:
-    for folder in set((cache_folder() / "slurm" / name).glob("*")).difference(in_use):
-        shutil.rmtree(folder, ignore_errors=True)
+    folders = {folder.name: folder for folder in (cache_folder() / "slurm" / name).glob("*")}
+    used = {folder.name for folder in in_use}
+    if used <= folders.keys():  # otherwise some job's folder is unknown, and may be any of these
+        for unused in folders.keys() - used:
+            shutil.rmtree(folders[unused], ignore_errors=True)
 
 
 def _parameters(jobs: Sequence[Job], table: SlurmTable, after: list[str]) -> dict[str, Any]:
