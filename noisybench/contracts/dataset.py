@@ -6,6 +6,8 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from noisybench.contracts.arrays import Array, Labels, Matrix
 from noisybench.contracts.component import Component
 
@@ -60,6 +62,12 @@ class Dataset:
     def splits(self) -> dict[str, Split]:
         named = {"train": self.train, "validation": self.validation, "test": self.test}
         return {name: split for name, split in named.items() if split is not None}
+
+    @property
+    def positives(self) -> dict[str, int]:
+        """By label, over all splits."""
+        counts = np.sum([split.labels.sum(axis=0) for split in self.splits.values()], axis=0)
+        return dict(zip(self.label_names, counts.tolist(), strict=True))
 
     def with_splits(self, splits: Mapping[str, Split], *notes: str) -> "Dataset":
         """A copy with other splits, named as in `splits`, and further notes."""

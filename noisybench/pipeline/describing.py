@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from noisybench.contracts import Dataset
-from noisybench.pipeline.spellings import similar_spellings
+from noisybench.pipeline.spellings import similar_labels
 from noisybench.registry.specs import Spec
 
 RARE_BELOW = 10
@@ -13,14 +11,10 @@ RARE_BELOW = 10
 
 def describe(label: str, dataset: Dataset) -> dict[str, Any]:
     """Only what the data holds: how a file was saved and read is in the dataset's notes."""
-    splits = dataset.splits
-    by_split = {name: split.labels.sum(axis=0) for name, split in splits.items()}
-    positives = np.sum(list(by_split.values()), axis=0)
-    counts = dict(zip(dataset.label_names, positives.tolist(), strict=True))
-    in_test = dict(zip(dataset.label_names, by_split.get("test", 0 * positives).tolist(), strict=True))
+    splits, counts = dataset.splits, dataset.positives
+    in_test = dataset.with_splits({"train": dataset.test}).positives if dataset.test else {}
     rows = {name: len(split) for name, split in splits.items()}
-    # A published dataset's labels are what its makers meant.
-    spellings = similar_spellings(counts) if dataset.user_file else []
+    spellings = similar_labels(dataset)
     trusted = {name: int(split.trusted.sum()) for name, split in splits.items() if split.trusted is not None}
     return {
         "name": label,
@@ -31,11 +25,11 @@ def describe(label: str, dataset: Dataset) -> dict[str, Any]:
         "unlabelled_rows": {name: int((~split.labels.any(axis=1)).sum()) for name, split in splits.items()},
         "trusted_rows": trusted,
         "has_noisy_labels": dataset.train.noisy_labels is not None,
-        "labels_per_row": round(float(positives.sum()) / sum(rows.values()), 3),
+        "labels_per_row": round(sum(counts.values()) / sum(rows.values()), 3),
         "labels": counts,
         "rare_labels": [name for name, count in counts.items() if count < RARE_BELOW],
-        "labels_only_in_test": [name for name, count in counts.items() if count == in_test[name] > 0],
-        "labels_not_in_test": [name for name in counts if dataset.test is not None and not in_test[name]],
+        "labels_only_in_test": [name for name, count in in_test.items() if count == counts[name] > 0],
+        "labels_not_in_test": [name for name, count in in_test.items() if not count],
         "similar_spellings": spellings,
         "merge_option": _merge_option(spellings),
     }

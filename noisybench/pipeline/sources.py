@@ -8,6 +8,7 @@ from pathlib import Path
 
 from noisybench.contracts import Dataset, DatasetSource, InputError
 from noisybench.pipeline.checks import checked
+from noisybench.pipeline.spellings import similar_labels
 from noisybench.registry.catalogue import DATASETS, FORMATS, Named, suggestion, validated
 from noisybench.registry.specs import Spec, parse
 
@@ -46,9 +47,17 @@ def read(source: Named[DatasetSource]) -> Dataset:
     """The dataset as its plugin gives it, which may be without a test split."""
     dataset = source.component.load()
     try:
-        return checked(dataset)
+        dataset = checked(dataset)
     except InputError as error:
         raise InputError(f"{source.label}: {error}") from None
+    if groups := similar_labels(dataset):
+        first, second, *_ = groups[0]
+        note = (
+            f"Near-identical spellings, such as {first!r} and {second!r}, are separate labels. "
+            "`noisybench data describe` lists them, with the label_map option that merges them."
+        )
+        return dataset.with_splits(dataset.splits, note)
+    return dataset
 
 
 def _existing_path(typed: str) -> Path:

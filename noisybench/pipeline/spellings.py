@@ -4,6 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 
+from noisybench.contracts import Dataset
+
+
+def similar_labels(dataset: Dataset) -> list[list[str]]:
+    """None in a published dataset, whose labels are what its makers meant."""
+    return similar_spellings(dataset.positives) if dataset.user_file else []
+
 
 def similar_spellings(counts: Mapping[str, int]) -> list[list[str]]:
     """Groups of labels, the commonest first in each.

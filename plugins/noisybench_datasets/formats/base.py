@@ -1,7 +1,7 @@
 """What the readers of all users' files share: the options that tidy labels."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from noisybench.contracts import Dataset, Format, InputError, Labels, option
-from noisybench_datasets.formats.label_maps import map_file, read_label_map
+from noisybench_datasets.formats.label_maps import read_label_map
 from noisybench_datasets.formats.wording import counted, listed
 
 
@@ -25,9 +25,6 @@ class FileFormat(Format):
     @abstractmethod
     def read(self) -> Dataset:
         """The data as it is in the file."""
-
-    def files(self) -> Sequence[Path]:
-        return [path] if (path := map_file(self.label_map)) else []
 
     def load(self) -> Dataset:
         dataset = replace(self.read(), user_file=True)
@@ -56,10 +53,10 @@ def _mapped(dataset: Dataset, renamed: Mapping[str, str]) -> Dataset:
 
 
 def _without_rare(dataset: Dataset, least: int, path: Path) -> Dataset:
-    counts = np.sum([split.labels.sum(axis=0) for split in dataset.splits.values()], axis=0)
-    rare = [name for name, count in zip(dataset.label_names, counts, strict=True) if count < least]
+    counts = dataset.positives
+    rare = [name for name, count in counts.items() if count < least]
     if rare and len(rare) == len(counts):
-        raise InputError(f"{path}: min_count={least} leaves no label; the commonest has {counts.max():,} positives.")
+        raise InputError(f"{path}: min_count={least} leaves no label; the largest count is {max(counts.values()):,}.")
     note = f"min_count={least} left out {counted(len(rare), 'label')}{': ' if rare else ''}{listed(rare)}."
     return _relabelled(dataset, dict.fromkeys(rare, ""), note)
 

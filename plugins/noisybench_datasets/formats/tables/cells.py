@@ -28,9 +28,9 @@ def is_empty(cell: Cell) -> bool:
 
 
 def as_text(cell: Cell) -> str:
-    """Trimmed, with accents composed. The number 12.0 is "12", as a spreadsheet shows it."""
+    """Trimmed, with plain spaces and composed accents. The number 12.0 is "12", as a spreadsheet shows it."""
     if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell.strip())
+        return unicodedata.normalize("NFC", cell.replace("\xa0", " ").strip())
     if is_list(cell):
         return " ".join(map(as_text, cell))
     if is_empty(cell):

@@ -10,7 +10,7 @@ from noisybench.contracts import Array, Dataset, InputError, Labels, Split
 from noisybench.toolkit.limits import require_within_limits
 from noisybench_datasets.formats.files import SPLIT_WORDS
 from noisybench_datasets.formats.tables import names as usual
-from noisybench_datasets.formats.tables.cells import as_text, folded
+from noisybench_datasets.formats.tables.cells import as_flag, as_text, folded
 from noisybench_datasets.formats.tables.labels import Labelling, read_flags, read_labels
 from noisybench_datasets.formats.tables.roles import Roles
 from noisybench_datasets.formats.tables.table import Table
@@ -22,6 +22,8 @@ def dataset_of(table: Table, roles: Roles, inputs: Array, file_splits: Sequence[
     labels = read_labels(table, roles.columns["labels"], separator)
     if not labels.matrix.any():
         raise InputError(f"{table.path}: no row has a label in {listed(roles.columns['labels'])}.")
+    if roles.kind == "features":
+        _refuse_labels_as_features(table, roles.columns["features"], labels)
     noisy = _noisy_labels(table, roles.columns["noisy_labels"], labels, separator)
     # Sorted, so that the order of rows or columns changes no result.
     names = sorted({*labels.names, *(noisy.names if noisy else ())})
@@ -50,6 +52,17 @@ def require_in_every_file(table: Table, columns: Sequence[str]) -> None:
             raise InputError(
                 f"{origin.path} lacks the {'column' if len(lacking) == 1 else 'columns'} {listed(lacking)} of the "
                 "other splits. Give every split the same inputs and labels, or give the training file alone."
+            )
+
+
+def _refuse_labels_as_features(table: Table, features: Sequence[str], labels: Labelling) -> None:
+    """A table may hold its labels twice, as lists and as 0/1 columns."""
+    column_of = {name: column for column, name in enumerate(labels.names)}
+    for name in filter(column_of.__contains__, features):
+        if [bool(as_flag(cell)) for cell in table.columns[name]] == labels.matrix[:, column_of[name]].tolist():
+            raise InputError(
+                f"{table.path}: the feature {quoted(name)} is a copy of the label of that name, and would give it "
+                "away. Name the features without it: features=FIRST..LAST."
             )
 
 
@@ -108,6 +121,8 @@ def _repeated_ids(ids: Array | None) -> Iterator[str]:
 
 
 def _empty_texts(table: Table, empty: Labels, labels: Labels) -> Iterator[str]:
+    if empty.all():
+        raise InputError(f"{table.path}: its text column is empty in every row. Pass text=COLUMN.")
     ends = np.cumsum([len(origin.lines) for origin in table.origins])
     for row in sorted({0, *ends[:-1], *(ends - 1)}):
         if empty[row] and not labels[row].any():

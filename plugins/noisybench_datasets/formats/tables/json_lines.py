@@ -60,6 +60,7 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, value in pairs:
         if (name := as_name(key)) in record:
             raise ValueError(f"the key {quoted(name)} is there twice")
+        name.encode()  # half a character could not be printed or stored
         record[name] = value
     return record
 

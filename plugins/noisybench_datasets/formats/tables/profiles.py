@@ -83,7 +83,12 @@ class Profile:
     @property
     def counts_rows(self) -> bool:
         numbers = [as_number(cell) for cell in self.sample]
-        return len(numbers) > 4 and numbers in (list(range(len(numbers))), list(range(1, len(numbers) + 1)))
+        return len(numbers) > 4 and numbers == [(numbers[0] or 0) // 1 + step for step in range(len(numbers))]
+
+    @property
+    def is_distinct(self) -> bool:
+        texts = [as_text(cell) for cell in self.sample]
+        return len(set(texts)) == len(texts) and not any("." in text for text in texts)
 
     @cached_property
     def _lists(self) -> list[Cell]:

@@ -107,9 +107,11 @@ class _Choice:
     def _is_id(self, column: Profile) -> bool:
         if column.is_images or (len(self.table) > 3 and column.is_flags):
             return False
-        if usual.ID.fullmatch(column.key) or re.search(r"[a-z]I[dD]$", column.name):
-            return not column.key.startswith("unnamed") or column.name == next(iter(self.table.columns))
         is_first = column.name == next(iter(self.table.columns))
+        if usual.ID.fullmatch(column.key) or re.search(r"[a-z]I[dD]$", column.name):
+            return is_first or not column.key.startswith("unnamed_")
+        if usual.LIKELY_ID.fullmatch(column.key):
+            return column.is_distinct
         return is_first and bool(re.fullmatch(r"\D{2,}", column.name)) and column.counts_rows
 
     def labels(self) -> list[str]:
@@ -152,7 +154,8 @@ class _Choice:
         filled = [name for name, column in self.free.items() if column.sample]
         between = filled[filled.index(flags[0]) : filled.index(flags[-1]) + 1]
         has_input = len(filled) > len(flags) or any(self.chosen.get(role) for role in INPUT_ROLES)
-        if between != flags or not has_input:
+        prefixed = [name for name in flags if usual.LIKELY_PREFIXED_LABEL.fullmatch(self.free[name].key)]
+        if between != flags or not has_input or 1 < len(prefixed) < len(flags):
             raise column_fault(
                 self.table,
                 f"which of the 0/1 columns {listed(flags)} are labels? Pass labels=FIRST..LAST or labels=A+B+C.",

@@ -11,7 +11,7 @@ from noisybench_datasets.formats.wording import listed, quoted
 
 def selected(table: Table, option: str, value: str) -> list[str]:
     names = list(table.columns)
-    if whole := _named(names, value):
+    if whole := _named(names, value) or _range(names, value):
         return whole
     chosen: list[str] = []
     for part in re.split(r"[+,]", value):

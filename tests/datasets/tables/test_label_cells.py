@@ -1,0 +1,130 @@
+import csv
+import io
+
+import pytest
+
+
+def table(*cells):
+    text = io.StringIO()
+    csv.writer(text).writerows([["text", "labels"], *([f"row {row}", cell] for row, cell in enumerate(cells))])
+    return text.getvalue()
+
+
+PAIRS = [
+    *("cat,dog", "cat; dog", "cat|dog", '["cat","dog"]', "['cat', 'dog']", "['cat' 'dog']", "[cat, dog]"),
+    *("{'cat', 'dog'}", "('cat', 'dog')", "{cat,dog}", '"cat", "dog"', "cat\ndog", " dog , cat,cat, "),
+]
+
+
+@pytest.mark.parametrize("cell", PAIRS)
+def test_a_cell_lists_two_labels(load, labels_of, cell):
+    assert labels_of(load(table(cell))) == [["cat", "dog"]]
+
+
+def test_the_forms_may_be_mixed(load, labels_of):
+    assert labels_of(load(table(*PAIRS))) == [["cat", "dog"]] * len(PAIRS)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["NA", "None", "007", "7", "nan"], [["NA"], ["None"], ["007"], ["7"], ["nan"]]),
+        (["cat", "", " ", "[]"], [["cat"], [], [], []]),
+        (["Billing", "billing", " billing "], [["Billing"], ["billing"], ["billing"]]),
+        (["caf\u00e9", "cafe\u0301"], [["café"], ["café"]]),
+        (["[red]", "<b>", "a_b%", "[red],[blue]"], [["[red]"], ["<b>"], ["a_b%"], ["[blue]", "[red]"]]),
+        (["[red]", "[red, blue]"], [["red"], ["blue", "red"]]),
+        (['["a|b", "c, d"]', '["caf\\u00e9"]', "['it\\'s']"], [["a|b", "c, d"], ["café"], ["it's"]]),
+        (["[3, 10]", "[3]", "[0 1]"], [["10", "3"], ["3"], ["0", "1"]]),
+        (["0", "1", "0,1", "1,0"], [["0"], ["1"], ["0", "1"], ["0", "1"]]),
+        (["[0, 1, 0]", "[1, 0, 1]", ""], [["1"], ["0", "2"], []]),
+        (["New York", "London"], [["New York"], ["London"]]),
+    ],
+)
+def test_cells_keep_their_meaning(load, labels_of, cells, expected):
+    assert labels_of(load(table(*cells))) == expected
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["cat", "Food, drink; Travel"], "Pass separator=comma or separator=semicolon"),
+        (["cat", "cat dog", "dog"], "Pass separator=none or separator=space"),
+        (["cat", "cat/dog", "dog"], "separator=slash"),
+        (["cat", "Other (a, b)"], "has a separator inside brackets"),
+        (["cat", '["cat", "dog'], "is not a whole list"),
+        (["cat", "#N/A"], "a spreadsheet's error"),
+        (["[0, 1, 0]", "[1, 0]"], "it has 2 zeros and ones, and other rows have 3"),
+    ],
+)
+def test_an_unclear_cell_is_refused_with_its_line(refusal, cells, cause):
+    message = refusal(table(*cells))
+    assert message.startswith("t.csv, line 3, column 'labels': ")
+    assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("separator", "expected"),
+    [("semicolon", ["a, b", "c"]), ("none", ["a, b; c"]), ("space", ["a,", "b;", "c"]), ('"b;"', ["a,", "c"])],
+)
+def test_the_separator_can_be_named(load, labels_of, separator, expected):
+    assert labels_of(load(table("a, b; c"), f"separator={separator}")) == [expected]
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("1.0", "0.0"), ("TRUE", "false"), ("Yes", "no"), ("x", "")])
+def test_zero_one_columns_in_any_spelling(load, labels_of, yes, no):
+    dataset = load(f"text,dog,cat\na,{yes},{no}\nb,{yes},{yes}\nc,{no},{no}\n")
+    assert labels_of(dataset) == [["dog"], ["cat", "dog"], []]
+    assert any("3 empty label cells as 0, the first at t.csv, line 2" in note for note in dataset.notes) == (not no)
+
+
+@pytest.mark.parametrize("stray", ["2", "-1", "0.5", "maybe", "n/a"])
+@pytest.mark.parametrize("column", ["text", "width"])
+def test_a_stray_value_does_not_turn_a_label_into_something_else(refusal, column, stray):
+    message = refusal(f"{column},a,b,c\n2.5,1,0,1\n3.5,{stray},1,0\n4.5,0,1,1\n")
+    assert f"line 3, column 'a': '{stray}' is not 0 or 1" in message
+
+
+def test_labels_may_be_spread_over_columns(load, labels_of):
+    assert labels_of(load("text,label1,label2\na,cat,dog\nb,dog,\n")) == [["cat", "dog"], ["dog"]]
+
+
+def test_json_keeps_its_own_lists_and_objects(load, labels_of):
+    assert labels_of(load('{"text": "a", "labels": ["a,b", 7, 8.0]}', name="t.jsonl")) == [["7", "8", "a,b"]]
+    nested = '{"text": "a", "cats": {"red": true, "blue": false}}\n{"text": "b", "cats": {"blue": 1}}'
+    assert labels_of(load(nested, name="t.jsonl")) == [["cats.red"], ["cats.blue"]]
+
+
+UNTIDY = "text,labels,noisy_labels\na,Billing,billing\nb,billing;bug,Billing\nc,,bug\nd,odd:one,\ne,bug,bug\n"
+
+
+@pytest.mark.parametrize("label_map", ["Billing:billing; odd:one:", "map.csv"])
+def test_label_map_merges_and_removes(load, labels_of, tmp_path, label_map):
+    (tmp_path / "map.csv").write_text("\ufeffold,new\nBilling, billing\n\nodd:one,\n")
+    dataset = load(UNTIDY, f"label_map={label_map}")
+    assert labels_of(dataset) == [["billing"], ["billing", "bug"], [], [], ["bug"]]
+    assert labels_of(dataset, matrix="noisy_labels") == [["billing"], ["billing"], ["bug"], [], ["bug"]]
+    assert dataset.notes[-1] == "label_map changed 'Billing', 'odd:one': 4 labels became 2."
+
+
+def test_rare_labels_are_counted_after_merging_and_their_rows_stay(load, labels_of):
+    dataset = load(UNTIDY, "label_map=Billing:billing,min_count=2,unlabelled=ignore")
+    assert labels_of(dataset) == [["billing"], ["billing", "bug"], [], ["bug"]]
+    assert dataset.train.positions.tolist() == [0, 1, 3, 4]
+    assert "unlabelled=ignore left out 1 row with no label." in dataset.notes
+    assert "min_count=2 left out 1 label: 'odd:one'." in dataset.notes
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("label_map=biling:billing", "there is no label 'biling'"),
+        ("label_map=bug", "'bug' is not a pair"),
+        ("label_map=bug:a;bug:b", "mapped to both 'a' and 'b'"),
+        ("label_map=absent.csv", "absent.csv cannot be read"),
+        ("min_count=3", "leaves no label; the largest count is 2"),
+        ("unlabelled=drop", "'negative' or 'ignore'"),
+    ],
+)
+def test_a_wrong_label_option_is_refused(refusal, options, cause):
+    assert cause in refusal(UNTIDY, options)
