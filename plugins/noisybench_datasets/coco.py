@@ -30,7 +30,7 @@ class Coco(PublishedSource):
     folder_name = "coco"
 
     year: int | None = option(None, "2014 or 2017. By default 2014, unless the copy at hand has only 2017")
-    images: Path | None = option(None, "The folder that holds train2014 and val2014, if they are elsewhere")
+    image_root: Path | None = option(None, "The folder that holds train2014 and val2014, if they are elsewhere")
 
     @field_validator("year")
     @classmethod
@@ -52,7 +52,7 @@ class Coco(PublishedSource):
     def read(self, folder: Path) -> Dataset:
         year = next(year for year in self._years() if (folder / _annotations("train", year)).exists())
         files = {"train": folder / _annotations("train", year), "test": folder / _annotations("val", year)}
-        dataset = replace(read_coco(files, self.images, folder, labelled_only=True), caption=f"{year} release")
+        dataset = replace(read_coco(files, self.image_root, folder, labelled_only=True), caption=f"{year} release")
         return with_size_caption(dataset, _LABELLED_IMAGES[year], "images", 80)
 
     def _years(self) -> list[int]:

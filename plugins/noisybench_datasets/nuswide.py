@@ -18,7 +18,7 @@ _CORRUPT_FILE, _CORRUPT_VALUE = "Labels_lake_Train.txt", "-1130179"
 class Nuswide(PublishedSource):
     folder_name = "nuswide"
 
-    images: Path | None = option(None, "The folder of the images, if it is not Flickr or images within the copy")
+    image_root: Path | None = option(None, "The folder of the images, if it is not Flickr or images within the copy")
 
     def landmarks(self) -> list[str]:
         return ["ImageList/TrainImagelist.txt"]
@@ -44,13 +44,15 @@ class Nuswide(PublishedSource):
 
     def _paths(self, folder: Path, names: list[str]) -> Array:
         """Copies keep the images in a subfolder for each search word, as listed, or all in one folder."""
-        homes = [self.images.expanduser().absolute()] if self.images else [folder / name for name in _IMAGE_FOLDERS]
+        homes = (
+            [self.image_root.expanduser().absolute()] if self.image_root else [folder / name for name in _IMAGE_FOLDERS]
+        )
         flat = [name.rpartition("/")[2] for name in names]
         for home in filter(Path.is_dir, homes):
             for layout in (names, flat):
                 if any((home / name).is_file() for name in layout[:: max(1, len(names) // 1000)]):
                     return strings(home / name for name in layout)
-        raise InputError(f"{homes[0]} holds none of the listed images. Name their folder with [images=FOLDER].")
+        raise InputError(f"{homes[0]} holds none of the listed images. Name their folder with [image_root=FOLDER].")
 
 
 def _column(path: Path, rows: int, notes: list[str]) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from noisybench.contracts import Dataset, InputError, Split
 from noisybench.toolkit.downloads import Download, PublishedSource
+from noisybench_datasets.captions import with_size_caption
 
 URL = "https://kdd.ics.uci.edu/databases/reuters21578/reuters21578.tar.gz"
 CHECKSUM = "sha256:3bae43c9b14e387f76a61b6d82bf98a4fb5d3ef99ef7e7075ff2ccbcf59f9d30"
@@ -35,7 +36,8 @@ class Reuters(PublishedSource):
         stories = [story for name in _FILES for story in _stories(folder / name)]
         train, test = ([story for story in stories if story.split == side] for side in ("TRAIN", "TEST"))
         names = tuple(sorted(_topics(train) & _topics(test)))
-        return Dataset("text", names, train=_split(train, names), test=_split(test, names))
+        dataset = Dataset("text", names, train=_split(train, names), test=_split(test, names))
+        return with_size_caption(dataset, 10_789, "stories", 90)
 
 
 def _stories(path: Path) -> Iterator[Story]:

@@ -43,7 +43,7 @@ class Arff(FileFormat):
     xml: Path | None = option(None, "Mulan's list of the labels, if it is not beside the file")
     label_count: int | None = option(None, "The first N attributes are the labels, or with -N the last N")
     id: str | None = option(None, "The attribute that names each row. By default one called id")
-    ignore: str | None = option(None, "Attributes to leave out: a;b")
+    ignore: str | None = option(None, "Attributes to leave out, as in a+b")
 
     @classmethod
     def accepts(cls, path: Path) -> bool:
@@ -61,7 +61,7 @@ class Arff(FileFormat):
 
     def _layout(self, file: ArffFile, labels: set[str]) -> Layout:
         others = {index: found for index, found in enumerate(file.attributes) if found.name not in labels}
-        ignored = {name.strip() for name in (self.ignore or "").split(";")} - {""}
+        ignored = {name.strip() for name in (self.ignore or "").split("+")} - {""}
         if unknown := sorted(ignored.union(filter(None, [self.id])) - {found.name for found in others.values()}):
             raise InputError(f"{file.path} has no attribute {listed(unknown)} among those that are not labels.")
         layout = Layout(width=len(labels))
@@ -77,7 +77,7 @@ class Arff(FileFormat):
         require_within_limits(file.path, labels=len(labels), features=layout.width - len(labels))
         if bool(layout.texts) == (layout.width > len(labels)):
             texts = listed([file.attributes[index].name for index in layout.texts])
-            both = f"both features and the text of {texts}. Leave either out with [ignore=a;b], or pass [id=NAME]"
+            both = f"both features and the text of {texts}. Leave either out with [ignore=a+b], or pass [id=NAME]"
             raise InputError(f"{file.path} has {both if layout.texts else 'no attribute besides its labels'}.")
         if spread := [others[index].name for index, values in layout.nominal.items() if _is_one_hot(values)]:
             layout.notes.append(f"Each value of {listed(spread)} becomes a 0/1 feature.")
@@ -147,8 +147,12 @@ def _is_one_hot(values: Mapping[str, tuple[int, float]]) -> bool:
 
 def _split(file: ArffFile, layout: Layout) -> Split:
     # A sparse row leaves out each nominal attribute that has its first declared value, which need not mean 0.
-    first_values = {index: file.attributes[index].values[0] for index in layout.nominal}
-    implied = {index: value for index, value in first_values.items() if layout.nominal[index][value][1]}
+    first_values = {index: found.values[0] for index, found in enumerate(file.attributes) if found.values}
+    implied = {
+        index: value
+        for index, value in first_values.items()
+        if index in layout.nominal and layout.nominal[index][value][1]
+    }
     omitted, written = set[int](), dict[int, str]()
     rows, texts, ids, is_sparse = SparseRows(), [], [], False
     for row in file.rows:

@@ -30,7 +30,7 @@ class Annotations(NamedTuple):
 
 
 class CocoJson(FileFormat):
-    images: Path | None = option(None, "The folder of the images, or of a subfolder for each split")
+    image_root: Path | None = option(None, "The folder of the images, or of a subfolder for each split")
 
     @classmethod
     def accepts(cls, path: Path) -> bool:
@@ -38,7 +38,7 @@ class CocoJson(FileFormat):
 
     def read(self) -> Dataset:
         files = _split_files(self.path) if self.path.is_dir() else {"train": self.path}
-        return read_coco(files, self.images, self.path)
+        return read_coco(files, self.image_root, self.path)
 
 
 def read_coco(files: Mapping[str, Path], images: Path | None, where: Path, labelled_only: bool = False) -> Dataset:
@@ -156,12 +156,12 @@ def _image_folder(path: Path, images: Path | None, files: list[str]) -> Path:
         }
         if len(holding) > 1:
             places = " and ".join(map(str, holding.values()))
-            raise InputError(f"{path}: both {places} hold images that it names. Choose with [images=FOLDER].")
+            raise InputError(f"{path}: both {places} hold images that it names. Choose with [image_root=FOLDER].")
         if holding:
             return holding.popitem()[1]
     if any(Path(name).is_absolute() for name in files):
         return bases[0]
     raise InputError(
         f"{path}: its images, such as {quoted(files[0])}, are not in {bases[0]} or a usual folder near it. "
-        f"Put them in a folder named {own_name}, or name theirs with [images=FOLDER]."
+        f"Put them in a folder named {own_name}, or name theirs with [image_root=FOLDER]."
     )

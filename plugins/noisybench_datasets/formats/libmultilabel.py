@@ -13,6 +13,7 @@ from noisybench_datasets.formats.base import FileFormat
 from noisybench_datasets.formats.files import plain_suffix, required_split_files
 from noisybench_datasets.formats.libsvm import looks_like_libsvm
 from noisybench_datasets.formats.sniffing import file_or_any_split, first_lines
+from noisybench_datasets.formats.tables.label_lists import SEPARATORS
 from noisybench_datasets.formats.wording import counted, quoted
 from noisybench_datasets.rows import label_matrix, numbered_lines, sorted_labels, strings
 
@@ -28,7 +29,9 @@ class Rows(NamedTuple):
 
 
 class LibMultiLabel(FileFormat):
-    separator: str | None = option(None, "What is between two labels: space, or a character such as ;", min_length=1)
+    separator: str | None = option(
+        None, "Between labels: space, comma, semicolon, pipe or any characters", min_length=1
+    )
 
     @classmethod
     def accepts(cls, path: Path) -> bool:
@@ -88,11 +91,12 @@ def _rows(path: Path, separator: str | None) -> Rows:
 
 def _labels(where: str, field: str, separator: str | None) -> list[str]:
     if separator is None and (mark := re.search(r"[,;|]", field)):
+        name = next(name for name, character in SEPARATORS.items() if character == mark[0])
         raise InputError(
             f"{where}: the labels {quoted(field)} hold {mark[0]!r}. If that separates them, pass "
-            f'[separator="{mark[0]}"]; if it is part of a name, pass [separator=space].'
+            f"[separator={name}]; if it is part of a name, pass [separator=space]."
         )
-    names = field.split(None if separator == "space" else separator)
+    names = field.split(None if separator in (None, "space") else SEPARATORS.get(str(separator), separator))
     return [sys.intern(name) for name in map(str.strip, names) if name]
 
 

@@ -63,10 +63,9 @@ def looks_like_libsvm(path: Path) -> bool:
     if suffix in _OWN_SUFFIXES or suffix not in _SUFFIXES:
         return suffix in _OWN_SUFFIXES
     lines = [line for line in first_lines(path) if not line.startswith("#")]
-    if lines and _HEADER.fullmatch(lines[0]):
-        return True
-    # The last line may have been cut anywhere in a pair.
-    return any(_START.fullmatch(line) or _START.fullmatch(line.rpartition(" ")[0]) for line in lines[:20])
+    first = next((line for line in lines if not _LABELS.fullmatch(line.rstrip())), "")
+    # The line may have been cut anywhere in a pair.
+    return bool(_HEADER.fullmatch(first) or _START.fullmatch(first) or _START.fullmatch(first.rpartition(" ")[0]))
 
 
 def read_libsvm(paths: Mapping[str, Path], where: Path, first_index: int | None = None) -> Dataset:

@@ -1,0 +1,203 @@
+"""Tiny copies of the published layouts, and a loopback server that hands them out."""
+
+import bz2
+import gzip
+import hashlib
+import io
+import json
+import tarfile
+import threading
+import zipfile
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+from PIL import Image
+
+from noisybench.pipeline.checks import checked
+
+
+def write(folder, files):
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(as_bytes(content))
+    return folder
+
+
+def as_bytes(content):
+    return content if isinstance(content, bytes) else content.encode()
+
+
+def load(source):
+    return checked(source.load())
+
+
+def labels_of(dataset, split="train"):
+    return [[dataset.label_names[column] for column in np.flatnonzero(row)] for row in dataset.splits[split].labels]
+
+
+def sizes(dataset):
+    return [len(split) for split in dataset.splits.values()], len(dataset.label_names)
+
+
+def jpeg(shade=0, mode="RGB"):
+    Image.new(mode, (8, 8), shade).save(file := io.BytesIO(), "JPEG")
+    return file.getvalue()
+
+
+def zipped(files):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def tarred(files):
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w:gz") as archive:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(as_bytes(content))
+            archive.addfile(entry, io.BytesIO(as_bytes(content)))
+    return file.getvalue()
+
+
+def sha256(content):
+    return f"sha256:{hashlib.sha256(as_bytes(content)).hexdigest()}"
+
+
+@contextmanager
+def serving(files, cut=()):
+    """Gives the server's address and the names asked for. A name in `cut` loses its connection half-way."""
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(name := self.path[1:])
+            if name not in files:
+                self.send_error(404)
+                return
+            content = as_bytes(files[name])
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content[: len(content) // 2] if name in cut else content)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", asked
+        finally:
+            server.shutdown()
+
+
+def coco_json(images, categories=None):
+    """`images` gives each file's category ids."""
+    categories = categories or {90: "brush", 1: "person", 13: "sign"}
+    objects = [(number, category) for number, found in enumerate(images.values()) for category in found]
+    return json.dumps(
+        {
+            "images": [{"id": number, "file_name": name} for number, name in enumerate(images)],
+            "annotations": [{"image_id": image, "category_id": kind, "bbox": [0, 0, 1, 1]} for image, kind in objects],
+            "categories": [{"id": number, "name": name} for number, name in categories.items()],
+        },
+        indent=1,
+    )
+
+
+def story(split, topics, text, judged="YES"):
+    listed = "".join(f"<D>{topic}</D>" for topic in topics)
+    head = f'<REUTERS TOPICS="{judged}" LEWISSPLIT="{split}">'
+    return f"{head}\n<TOPICS>{listed}</TOPICS>\n<TEXT>{text}</TEXT>\n</REUTERS>\n"
+
+
+def reuters():
+    files = {f"reut2-{number:03}.sgm": story("NOT-USED", ["tea"], "unused") for number in range(22)}
+    files["reut2-000.sgm"] = "".join(
+        [
+            story("TRAIN", ["tea", "tin", "rye"], "<TITLE>Café</TITLE><BODY>tea &amp; tin</BODY>"),
+            story("TRAIN", ["rye"], "a topic of one side only"),
+            story("TRAIN", ["tea"], "not judged", judged="NO"),
+            story("TEST", ["tea", "tin"], "<TITLE>No body</TITLE>"),
+        ]
+    ).encode("latin-1")
+    return files
+
+
+def aapd():
+    header = "abstract,cs.it,cs.lg\n"
+    rows = {"train": '"codes , again",1,0\nboth,1,1\n', "dev": "nets,0,1\n", "test": "bits,1,0\n"}
+    return {f"AAPD/{split}.csv": header + text for split, text in rows.items()}
+
+
+def brighter():
+    files = {
+        f"track_a/{split}/swe.csv": f"id,text,anger,joy\n{rows}"
+        for split, rows in {
+            "train": "a,glad ,0,1\nb,arg,1,0\nc,unrated,1,1\n",
+            "dev": "d,sur,1,0\n",
+            "test": "e,x,0,1\n",
+        }.items()
+    }
+    files["individual_labels/swe/swe_individuals.csv"] = (
+        "text_id,text,emotion,Annotator-1,Annotator-2\n"
+        "1,glad,Joy,3,1\n1,glad,Anger,2,1\n2,arg,Joy,0,\n2,arg,Anger,0,3\n3,sur,Joy,1,1\n3,sur,Anger,0,0\n"
+    )
+    return files
+
+
+def coco(year=2014):
+    return {
+        f"annotations/instances_train{year}.json": coco_json({"a.jpg": [90, 1, 1], "b.jpg": [13], "bare.jpg": []}),
+        f"annotations/instances_val{year}.json": coco_json({"c.jpg": [1]}),
+        f"train{year}/a.jpg": jpeg(1),
+        f"train{year}/b.jpg": jpeg(90, "L"),
+        f"train{year}/bare.jpg": jpeg(3),
+        f"val{year}/c.jpg": jpeg(200),
+    }
+
+
+def goemotions():
+    rows = {"train": '"say ""hi"""\t0,2\tx1\nNA\t1\tx2\n', "dev": "fine\t2\tx3\n", "test": "wow\t0\tx4\n"}
+    return {"emotions.txt": "awe\nanger\nneutral", **{f"{split}.tsv": text for split, text in rows.items()}}
+
+
+def mirflickr():
+    lists = {"sky.txt": "1\r\n10\r\n", "sky_r1.txt": "10\r\n", "README.txt": "Lists of images."}
+    images = {f"mirflickr/im{number}.jpg": jpeg(number * 20) for number in (1, 2, 10)}
+    return {**images, **{f"annotations/{name}": text for name, text in lists.items()}}
+
+
+def mulan(name):
+    header = "@relation r\n@attribute word {0,1}\n@attribute TAG_a {0,1}\n@attribute TAG_b {0,1}\n@data\n"
+    xml = '<labels xmlns="http://mulan.sourceforge.net/labels"><label name="TAG_a"/><label name="TAG_b"/></labels>'
+    return {f"{name}.xml": xml, f"{name}-train.arff": header + "{0 1,2 1}\n{1 1}\n", f"{name}-test.arff": header + "{}"}
+
+
+def nuswide():
+    columns = {"lake_Train": "-1130179\n1\n0\n", "sky_Train": "1\n1\n0\n", "lake_Test": "0\n", "sky_Test": "1\n"}
+    return {
+        "ConceptsList/Concepts81.txt": "lake\r\nsky\r\n",
+        "ImageList/TrainImagelist.txt": "actor\\1.jpg\r\nactor\\2.jpg\r\nzoo\\gone.jpg\r\n",
+        "ImageList/TestImagelist.txt": "zoo\\4.jpg\r\n",
+        **{f"Groundtruth/TrainTestLabels/Labels_{name}.txt": text for name, text in columns.items()},
+        **{f"Flickr/{name}.jpg": jpeg(shade * 50) for shade, name in enumerate(["actor/1", "actor/2", "zoo/4"])},
+    }
+
+
+def text_files(stem):
+    rows = {"train": b"7\tE11 MCAT\trecov excit\n8\tMCAT\tmarket\n", "test": b"9\tC15,x E11\tprofit\n"}
+    return {f"{stem}_{split}.txt.bz2": bz2.compress(text) for split, text in rows.items()}
+
+
+def rcv1_vectors():
+    parts = {"train": "7  1:0.5 47236:0.25\n8  2:1\n", **{f"test_pt{n}": f"{10 + n}  {3 + n}:1\n" for n in range(4)}}
+    topics = "MCAT 7 1\nE11 7 1\nMCAT 8 1\nC15 10 1\nE11 11 1\nE11 12 1\nMCAT 13 1\n"
+    files = {
+        "rcv1v2.topics.qrels.gz": topics,
+        **{f"lyrl2004_vectors_{part}.dat.gz": text for part, text in parts.items()},
+    }
+    return {name: gzip.compress(text.encode()) for name, text in files.items()}
