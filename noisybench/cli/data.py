@@ -30,11 +30,11 @@ def describe(
     loaded = with_test_split(source.label, read(source))
     for note in loaded.notes:
         logger.info("%s", "\n".join(wrapped(note, indent=2)))
-    found = describing.describe(source.label, loaded)
+    found = describing.describe(loaded)
     if as_json:
         print(json.dumps(found, indent=2))
     else:
-        print("\n".join(description_lines(found, loaded.user_file)))
+        print("\n".join(description_lines(source.label, found, loaded.user_file)))
 
 
 app.command()(fetch)

@@ -12,8 +12,8 @@ _MOST_COUNTS = 60
 _MOST_NAMES = 12
 
 
-def description_lines(found: Mapping[str, Any], user_file: bool) -> Iterator[str]:
-    yield from wrapped(found["name"] + (f" ({found['caption']})" if found["caption"] else ""), indent=2)
+def description_lines(label: str, found: Mapping[str, Any], user_file: bool) -> Iterator[str]:
+    yield from wrapped(label + (f" ({found['caption']})" if found["caption"] else ""), indent=2)
     counts = found["labels"]
     facts = {
         "Inputs": f"{found['features']:,} features" if found["features"] else found["kind"],

@@ -9,15 +9,14 @@ from noisybench.registry.specs import Spec
 RARE_BELOW = 10
 
 
-def describe(label: str, dataset: Dataset) -> dict[str, Any]:
-    """Only what the data holds: how a file was saved and read is in the dataset's notes."""
+def describe(dataset: Dataset) -> dict[str, Any]:
+    """Only what the data holds, so that equal data has one description, whatever its path or its format."""
     splits, counts = dataset.splits, dataset.positives
     in_test = dataset.with_splits({"train": dataset.test}).positives if dataset.test else {}
     rows = {name: len(split) for name, split in splits.items()}
     spellings = similar_labels(dataset)
     trusted = {name: int(split.trusted.sum()) for name, split in splits.items() if split.trusted is not None}
     return {
-        "name": label,
         "caption": dataset.caption,
         "kind": dataset.kind,
         "features": dataset.train.inputs.shape[1] if dataset.kind == "features" else None,

@@ -84,8 +84,10 @@ def _spelled(path: Path) -> str:
 def _not_found(typed: str, path: Path) -> str:
     if "://" in typed:
         return f"{typed} is an address. Download the file, and give its path."
-    siblings = {entry.name.lower(): entry for entry in sorted(path.parent.glob("*"))}
-    close = difflib.get_close_matches(path.name.lower(), siblings, n=1, cutoff=0.7)
+    # By stem, or any two short names with one suffix would be alike; among equal stems, the same suffix wins.
+    entries = sorted(path.parent.glob("*"), key=lambda entry: (entry.suffix == path.suffix, entry))
+    siblings = {entry.stem.lower(): entry for entry in entries}
+    close = difflib.get_close_matches(path.stem.lower(), siblings, n=1, cutoff=0.7)
     similar_file = f"Did you mean {siblings[close[0]].as_posix()!r}?" if close else ""
     if path.suffix or path.name != typed:
         return f"There is no file or folder {typed!r}. {similar_file or f'The working folder is {Path.cwd()}.'}"

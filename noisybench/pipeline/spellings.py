@@ -46,6 +46,6 @@ def _key(plain: str) -> str:
 
 
 def _slips(plain: str) -> Iterator[str]:
-    """With one letter left out of a word of six or more; two spellings one slip apart share such a form."""
+    """With a letter after the first left out of a long word; spellings one slip apart share such a form."""
     for word in re.finditer(r"[^\W\d_]{6,}", plain[:100]):
-        yield from (plain[:index] + plain[index + 1 :] for index in range(*word.span()))
+        yield from (plain[:index] + plain[index + 1 :] for index in range(word.start() + 1, word.end()))

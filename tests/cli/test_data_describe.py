@@ -16,7 +16,6 @@ def tickets(cli):
 def test_the_json(cli, tickets):
     result = cli("data", "describe", "t.csv", "--json")
     assert json.loads(result.stdout) == {
-        "name": "t.csv",
         "caption": "",
         "kind": "text",
         "features": None,

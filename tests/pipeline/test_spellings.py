@@ -31,6 +31,7 @@ def test_spellings_of_one_name(usual, other):
         ("label10", "label11"),
         ("1.2", "12", "-12"),
         ("007", "7"),
+        ("learning", "elearning"),
         ("कल", "काल"),
     ],
 )

@@ -39,7 +39,7 @@ class FileFormat(Format):
 
 
 def _without_unlabelled(dataset: Dataset) -> Dataset:
-    kept = {name: split.take(split.labels.any(axis=1)) for name, split in dataset.splits.items()}
+    kept = {name: split.take(np.flatnonzero(split.labels.any(axis=1))) for name, split in dataset.splits.items()}
     lost = sum(map(len, dataset.splits.values())) - sum(map(len, kept.values()))
     note = f"unlabelled=ignore left out {counted(lost, 'row')} with no label."
     return dataset.with_splits(kept, note)

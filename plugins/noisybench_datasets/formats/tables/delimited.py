@@ -6,6 +6,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Literal
 
 from noisybench.contracts import InputError
 from noisybench_datasets.formats.files import open_text
@@ -29,7 +30,7 @@ def read_delimited(
 
 
 def _rows(path: Path, lines: Iterable[str], delimiter: str, quotes: bool) -> Iterator[Row]:
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     line = 1
     try:

@@ -16,6 +16,10 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 def read_texts(table: Table, columns: Sequence[str]) -> Array:
     """Several columns are joined, each on a line of its own."""
+    for name in columns:
+        for row, cell in enumerate(table.columns[name]):
+            if isinstance(cell, bytes):
+                raise table.fault(row, name, "this column holds bytes that are not UTF-8 text. Store it as strings.")
     rows = zip(*(map(as_text, table.columns[name]) for name in columns), strict=True)
     return np.array(["\n".join(filter(None, parts)) for parts in rows], dtype=object)
 

@@ -1,5 +1,6 @@
 """Reads Parquet."""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -36,4 +37,7 @@ def _cells(values: Any) -> Column:
 
     if types.is_floating(getattr(values.type, "value_type", values.type)):
         return values.to_numpy()
+    if types.is_binary(values.type) or types.is_large_binary(values.type):
+        with contextlib.suppress(ValueError):  # some programs store text as bytes
+            values = values.cast("large_string")
     return [tuple(cell) if isinstance(cell, list) else cell for cell in values.to_pylist()]
