@@ -55,7 +55,7 @@ class Logistic(Method):
     )
     uses_trainer = False
 
-    c: float = option(0.01, "Inverse strength of the L2 penalty, to start from", gt=0, search=(1e-4, 10.0), log=True)
+    c: float = option(0.003, "Inverse strength of the L2 penalty, to start from", gt=0, search=(1e-4, 10.0), log=True)
     steps: int = option(4, "C is tripled, or cut to a third, at most this often while validation gains", ge=0)
     iterations: int = option(200, "The most iterations of L-BFGS for one label", ge=1)
 

@@ -22,7 +22,7 @@ class Nem(RateMethod):
         "The rates are estimated. The authors set them by hand, for one relation-extraction dataset.",
         "The first phase, on the observed labels, lasts several epochs: an E-step on a network that still predicts "
         "the label frequencies erases the positives. After it, an E-step follows each epoch, not each 2,000 updates.",
-        "The posterior is computed on logits, without the authors' floor of 1e-5, which would lower a certain positive.",
+        "The posterior is computed on logits, without the authors' floor of 1e-5, which lowers a certain positive.",
         "The network and optimiser are the backbone's. The settings of the 2023 journal version were not available.",
     )
 
