@@ -2,6 +2,7 @@
 
 import shutil
 import traceback
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,8 @@ def run_cell(job: Job, device: str) -> None:
             out_of_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
             reason = _MEMORY_ADVICE if out_of_memory else f"{type(error).__name__}: {error}"
             record = header.concluded("failed", reason=reason, traceback=traceback.format_exc())
-        folder.write(record)
+        # A node's clock may lag behind that of the machine which planned the job and looks for a newer record.
+        folder.write(record.model_copy(update={"written": max(record.written, job.planned + timedelta.resolution)}))
         shutil.rmtree(checkpoints, ignore_errors=True)
         for path in (progress.path, folder.work_file(header.key, "replaces")):
             path.unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -189,6 +190,10 @@ def test_an_earlier_command_s_jobs_are_not_trained_twice_and_gain_this_one_s_met
     records = slurm.run([replace(job, metrics=("P@2",)) for job in jobs])
     assert len(slurm.arrays) == 1
     assert all(record.metrics["P@2"] > 0 for record in records)
+
+
+def test_a_node_whose_clock_lags_still_finishes_its_cell(slurm, jobs):
+    assert statuses(slurm.run([replace(jobs[0], planned=jobs[0].planned + timedelta(hours=1))])) == ["ok"]
 
 
 def test_a_job_that_was_cancelled_just_before_the_command_is_submitted_again(slurm, jobs):

@@ -51,12 +51,20 @@ def run_on_slurm(table: SlurmTable, device: str, jobs: Sequence[Job], watcher: W
         raise
 
 
+def _cause(job_id: str, state: str, log: str) -> tuple[str, str]:
+    """The reason and the traceback of a job that ended without a record."""
+    if "timed-out too many times" in log:  # submitit gave up just before the limit, so Slurm saw a plain failure
+        state = "TIMEOUT"
+    advice = _ADVICE.get(state, f"Its log is the record's traceback. {_SHARED_FOLDERS}")
+    return f"Slurm job {job_id} ended as {state}. {advice}", log
+
+
 @dataclass
 class _Sent:
     job: Job
     array: Path
-    inherited: bool = False
-    """True if an earlier command submitted it, and it was ending already or may have been."""
+    found_ending: bool = False
+    """True if this command found it already ending. It was no attempt of this command's, which still owes one."""
     ended: float | None = None
 
 
@@ -114,9 +122,8 @@ class _Grid:
             first_look, sent.ended = sent.ended is None, sent.ended or time.monotonic()
             if first_look or (state == "COMPLETED" and time.monotonic() - sent.ended < _RECORD_DELAY):
                 return
-            if not sent.inherited:
-                advice = _ADVICE.get(state, f"Its log is the record's traceback. {_SHARED_FOLDERS}")
-                job.record_loss(f"Slurm job {job_id} ended as {state}. {advice}", log_tail(sent.array, job_id))
+            if not sent.found_ending:
+                job.record_loss(*_cause(job_id, state, log_tail(sent.array, job_id)))
         del self.sent[job_id]
         if not self._finished(job):
             self.waiting[job.header.key] = job
@@ -140,9 +147,9 @@ class _Grid:
         for queued in live:
             array = queued.script.parent
             if keys[array] and (job := self.waiting.pop(keys[array][index_of(queued.id)], None)):
-                self.sent[queued.id] = _Sent(job, array, inherited=queued.state == "COMPLETING")
+                self.sent[queued.id] = _Sent(job, array, found_ending=queued.state == "COMPLETING")
         if adopted := len(self.sent) - before:
-            logger.info("%d jobs are on Slurm already, and are not submitted again.", adopted)
+            logger.info("Jobs that are on Slurm already, and not submitted again: %d.", adopted)
         self.waiting = {key: job for key, job in self.waiting.items() if not self._finished(job)}
 
     def _submit(self, live_arrays: set[str]) -> None:
@@ -154,7 +161,9 @@ class _Grid:
             for job_id, job in zip(ids, jobs, strict=True):
                 self.sent[job_id] = _Sent(self.waiting.pop(job.header.key), array)
             live_arrays = {array_of(ids[0])}
-            logger.info("Submitted %d jobs to Slurm as %s, named %s.", len(ids), array_of(ids[0]), self.name)
+            logger.info(
+                "Jobs submitted to Slurm: %d, with the id %s and the name %s.", len(ids), array_of(ids[0]), self.name
+            )
 
     def _warn_once(self, message: str) -> None:
         if message not in self.warned:
