@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs bench bench-compare
 
 demo: $(VENV)/.installed
 	$(BIN)/noisybench run --methods ilaco,tlcm --noise 0.2,0.4,0.6
@@ -27,3 +27,14 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --editable ".[all,test,lint]"
 	touch $@ $(VENV)/.installed
+
+docs: $(VENV)/.installed-dev
+	$(BIN)/noisybench list methods --markdown > docs/method-reference.md
+
+# LibMultiLabel is only a rival to time, and the network that is timed needs none of its dependencies.
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m pip install --quiet --no-deps libmultilabel==0.10.0
+	$(BIN)/python -m tests.speed.targets $(ONLY)
+
+bench-compare: $(VENV)/.installed-dev
+	tests/speed/compare.sh $(BIN)/python "$(BASE)"

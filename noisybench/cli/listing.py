@@ -1,6 +1,7 @@
 """`noisybench list`."""
 
 import json
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from noisybench.reports.escaping import printable
 class Kind(StrEnum):
     methods = "methods"
     datasets = "datasets"
+    formats = "formats"
     backbones = "backbones"
     noise = "noise"
     metrics = "metrics"
@@ -21,31 +23,51 @@ class Kind(StrEnum):
 @command
 def list_parts(
     kind: Annotated[Kind | None, typer.Argument(help="What to list. Default: everything.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="As JSON, with each one's options.")] = False,
+    detailed: Annotated[bool, typer.Option("--details", help="With options, citations and departures.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="The details, as JSON.")] = False,
+    as_markdown: Annotated[bool, typer.Option("--markdown", help="The details, as Markdown.")] = False,
 ) -> None:
-    """List the installed methods, datasets, backbones, noise models and metrics."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
+    """List the installed methods, datasets, file formats, backbones, noise models and metrics."""
     from noisybench.registry import catalogue
     from noisybench.registry.details import details
+    from noisybench.reports import reference
 
     catalogues: dict[Kind, catalogue.Catalogue[Any]] = {
         Kind.methods: catalogue.METHODS,
         Kind.datasets: catalogue.DATASETS,
+        Kind.formats: catalogue.FORMATS,
         Kind.backbones: catalogue.BACKBONES,
         Kind.noise: catalogue.NOISE_MODELS,
         Kind.metrics: catalogue.METRICS,
     }
     if as_json:
         listed = details(catalogues[kind]) if kind else {name: details(parts) for name, parts in catalogues.items()}
-        print(json.dumps(listed, indent=2, ensure_ascii=False))
+        print(json.dumps(listed, indent=2))
         return
     for name in [kind] if kind else Kind:
-        table = Table(box=None, pad_edge=False)
-        table.add_column(name.capitalize(), style="bold", no_wrap=True)
-        table.add_column()
-        for entry in catalogues[name].entries():
-            table.add_row(Text(printable(entry.name)), Text(printable(entry.summary)))
-        Console().print(table, "")
+        parts = catalogues[name]
+        if as_markdown:
+            print(f"# {name.capitalize()}\n\n{reference.as_markdown(details(parts))}", end="")
+        elif detailed:
+            for about in details(parts):
+                options = [
+                    (f"{option}={default}", f"{meaning}{f'. Tuned over {search}' * bool(search)}")
+                    for option, default, search, meaning in reference.option_rows(about)
+                ]
+                _print_pairs(f"{about['name']}: {about['summary']}", [*reference.facts(about), *options])
+        else:
+            groups = [
+                (group, f"Group of {', '.join(names)}") for group, names in parts.groups().items() if group != "all"
+            ]
+            _print_pairs(name.capitalize(), [*((entry.name, entry.summary) for entry in parts.entries()), *groups])
+
+
+def _print_pairs(title: str, pairs: Iterable[Sequence[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(Column(overflow="fold", max_width=28), Column(overflow="fold"), box=None, show_header=False)
+    for pair in pairs:
+        table.add_row(*(Text(printable(text)) for text in pair))
+    Console().print(Text(printable(title), style="bold"), table, "")

@@ -69,9 +69,9 @@ def test_a_bad_entry_is_an_error_only_when_it_is_used(tmp_path, name, target, me
     add_plugin(tmp_path / "site", "rival", LAZY.format(name=name, target=target))
     ran = python(
         tmp_path,
-        f"from noisybench.registry.catalogue import METHODS as m; print(m.build('trusted-only').name); m.build({name!r})",
+        f"from noisybench.registry.catalogue import METHODS as m; print(m.build('logistic').name); m.build({name!r})",
     )
-    assert ran.stdout == "trusted-only\n"
+    assert ran.stdout == "logistic\n"
     assert message in ran.stderr.splitlines()[-1]
     assert "rival" in ran.stderr.splitlines()[-1]
 

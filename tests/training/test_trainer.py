@@ -146,7 +146,9 @@ def test_one_cycle_follows_torchs_schedule():
     reference = torch.optim.lr_scheduler.OneCycleLR(adam, 1.0, total_steps=1000, pct_start=0.2)
     for step in range(999):
         group = adam.param_groups[0]
-        assert schedule(Recipe(schedule="one-cycle"), step / 1000) == pytest.approx((group["lr"], group["betas"][0]), abs=0.01)
+        assert schedule(Recipe(schedule="one-cycle"), step / 1000) == pytest.approx(
+            (group["lr"], group["betas"][0]), abs=0.01
+        )
         adam.step()
         reference.step()
 

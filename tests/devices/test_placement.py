@@ -1,0 +1,71 @@
+"""Without a GPU: all tensors are on the trainer's device, and no step reads one back."""
+
+import pytest
+import torch
+
+from noisybench.contracts import LossMethod
+from noisybench.registry.catalogue import BACKBONES
+from noisybench.registry.specs import parse
+from noisybench.training.steps import StepSource
+from tests.contract import ALL_METHODS, dataset_for
+from tests.devices.backbones import BACKBONE_CASES, backbone_case
+from tests.devices.stand_in import StandIn
+from tests.support import train
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    mode, steps = StandIn(), StepSource.steps
+
+    def watched(*arguments):
+        if mode.in_step:  # a further batch that an objective draws
+            yield from steps(*arguments)
+            return
+        with mode.stepping():
+            yield from steps(*arguments)
+
+    monkeypatch.setattr(StepSource, "steps", watched)
+    return mode
+
+
+@pytest.mark.parametrize("method", [name for name in ALL_METHODS if name != "logistic"])
+def test_methods(stand_in, method):
+    dataset = dataset_for(method)
+    with stand_in:
+        train(method, dataset, device="meta", epochs=2)
+    assert stand_in.steps
+    assert not stand_in.waits
+
+
+@pytest.mark.parametrize("case", BACKBONE_CASES)
+def test_backbones(stand_in, case, tmp_path):
+    dataset, backbone = backbone_case(case, tmp_path)
+    with stand_in:
+        train("bce", dataset, backbone, device="meta", epochs=1)
+    assert stand_in.steps
+    # The transformers library reads its attention mask, to choose a kernel.
+    assert len(stand_in.waits) <= (case[0] == "transformer[model=FOLDER]") * stand_in.steps
+
+
+def train_with(stand_in, faulty_loss):
+    class Faulty(LossMethod):
+        def loss(self, logits, targets):
+            return faulty_loss(logits)
+
+    with stand_in:
+        train(Faulty(), device="meta", epochs=1)
+
+
+def test_the_stand_in_catches_mixed_devices(stand_in):
+    with pytest.raises(AssertionError, match="mixes devices"):
+        train_with(stand_in, lambda logits: logits * torch.ones(logits.shape[1]))
+
+
+@pytest.mark.parametrize("loss", [lambda logits: logits * logits.max().item(), lambda logits: logits[logits > 0]])
+def test_the_stand_in_catches_waits(stand_in, loss):
+    train_with(stand_in, loss)
+    assert stand_in.waits
+
+
+def test_no_backbone_is_left_out():
+    assert {parse(spec).name for spec, _ in BACKBONE_CASES} == BACKBONES.offers().keys()

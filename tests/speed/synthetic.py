@@ -1,0 +1,33 @@
+"""Generated data of any shape, for benchmarks."""
+
+import numpy as np
+from scipy import sparse
+
+from noisybench.contracts import Dataset, Split
+
+
+def skewed_labels(rows, labels, per_row, seed=0):
+    """A few common labels and a long tail, as in real tag sets."""
+    rng = np.random.default_rng(seed)
+    weights = 1 / (np.arange(labels) + 5)
+    count = round(rows * per_row)
+    matrix = np.zeros((rows, labels), bool)
+    matrix[rng.integers(rows, size=count), rng.choice(labels, count, p=weights / weights.sum())] = True
+    return matrix
+
+
+def labels_and_scores(rows, labels):
+    truth = skewed_labels(rows, labels, 3.2)
+    scores = np.random.default_rng(1).standard_normal((rows, labels), dtype=np.float32)
+    scores -= 3
+    scores[truth] += 3
+    return truth, scores
+
+
+def dataset(rows, labels, per_row=3.0, features=512, test_rows=500):
+    rng = np.random.default_rng(2)
+    truth = skewed_labels(rows + test_rows, labels, per_row)
+    inputs = sparse.csr_array(truth, dtype=np.float32) @ rng.standard_normal((labels, features), dtype=np.float32)
+    everything = Split(inputs + 3 * rng.standard_normal(inputs.shape, dtype=np.float32), truth)
+    names = tuple(map(str, range(labels)))
+    return Dataset("features", names, everything.take(slice(rows)), everything.take(slice(rows, None)))
