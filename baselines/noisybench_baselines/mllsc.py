@@ -21,10 +21,12 @@ class Mllsc(Method):
     departures = (
         "The formulas and thresholds are those of a third party's implementation, unchecked against the paper. "
         "The authors have no public code.",
+        "τ₊ is 0.1, chosen on validation scores. A network that has lost 40% of its positives gives few of the "
+        "rest more than that implementation's `keep_from=0.55`, which therefore drops nearly all of them.",
     )
 
     form: Literal["bce", "focal"] = option("bce", "The loss that is corrected", search=["bce", "focal"])
-    keep_from: float = option(0.55, "τ₊: a positive below this becomes a negative", ge=0, le=1, search=(0.0, 0.6))
+    keep_from: float = option(0.1, "τ₊: a positive below this becomes a negative", ge=0, le=1, search=(0.0, 0.6))
     add_from: float = option(
         0.6, "τ₋: a negative from this upwards becomes a positive; above 1, none does", gt=0, search=(0.4, 0.95)
     )

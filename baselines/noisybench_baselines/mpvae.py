@@ -55,12 +55,15 @@ class Mpvae(Method):
     departures = (
         "To keep a cell affordable, it trains for 25 epochs with 10 samples; the authors' default is 200 with "
         "100 (`--epochs 200`, `samples=100`). The rate falls along a cosine, not in three halvings.",
+        "The weights of the likelihood and the ranking loss are those of the PyTorch port for MIRFLICKR, chosen "
+        "on validation scores. The authors set them for each dataset; their default, "
+        "`likelihood_weight=0.1,ranking_weight=200`, learns far less in a short training on noisy labels.",
         "It predicts from the latent mean with the probit's exact marginals. The authors sample both, which "
         "makes their scores random.",
     )
 
-    likelihood_weight: float = option(0.1, "Weight of the likelihood", ge=0, search=(0.1, 10.0), log=True)
-    ranking_weight: float = option(200.0, "Weight of the ranking loss", ge=0, search=(0.1, 200.0), log=True)
+    likelihood_weight: float = option(0.5, "Weight of the likelihood", ge=0, search=(0.1, 10.0), log=True)
+    ranking_weight: float = option(10.0, "Weight of the ranking loss", ge=0, search=(0.1, 200.0), log=True)
     kl_weight: float = option(1.1, "Weight of the KL term", ge=0)
     samples: int = option(10, "M: draws of the probit's noise for each row", ge=1, le=10_000)
     dropout: float = option(0.5, "Dropout in both encoders", ge=0, lt=1, search=(0.0, 0.7))

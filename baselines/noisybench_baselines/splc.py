@@ -16,9 +16,13 @@ class Splc(Method):
         "with Missing Labels. arXiv:2112.07368, 2021."
     )
     faithfulness = "follows the authors' code"
-    departures = ("The loss is averaged, not summed. Adam cancels the factor, except against weight decay.",)
+    departures = (
+        "τ is 0.7, chosen on validation scores. At the authors' `threshold=0.6`, made for missing labels only, "
+        "spurious positives lift true negatives over it, and the corrections feed on themselves.",
+        "The loss is averaged, not summed. Adam cancels the factor, except against weight decay.",
+    )
 
-    threshold: float = option(0.6, "τ: a negative above this becomes a positive", gt=0, le=1, search=(0.5, 0.95))
+    threshold: float = option(0.7, "τ: a negative above this becomes a positive", gt=0, le=1, search=(0.5, 0.95))
     margin: float = option(1.0, "Taken off the logits of observed positives", ge=0, search=(0.0, 2.0))
     gamma: float = option(2.0, "Focusing exponent", ge=0, search=(0.0, 3.0))
     warmup: int = option(1, "Epochs before the correction begins", ge=0, search=(1, 12))
