@@ -36,7 +36,8 @@ class Aapd(PublishedSource):
         if not (folder / "train.csv").exists():
             files = {"train": "dev.csv", "test": "test.csv"}
             notes.append("This copy has no train.csv, so dev.csv is the training split.")
-        names, splits = (), {}
+        names: tuple[str, ...] = ()
+        splits = {}
         for split, file in files.items():
             header, splits[split] = _table(folder / file)
             if header != (names := names or header):

@@ -64,7 +64,8 @@ class Brighter(PublishedSource):
 
     def read(self, folder: Path) -> Dataset:
         ratings = _ratings(folder / "individual_labels" / self.language)
-        emotions, splits, notes = (), {}, []
+        emotions: tuple[str, ...] = ()
+        splits, notes = {}, []
         for split, name in _FOLDERS.items():
             path = folder / "track_a" / name / f"{self.language}.csv"
             header, splits[split] = _consensus(path)

@@ -131,6 +131,11 @@ def test_a_folder_of_compressed_splits_may_declare_values_in_another_order(tmp_p
     assert np.vstack([dataset.train.inputs, dataset.test.inputs]).tolist() == [[1, 0], [1, 0]]
 
 
+def test_one_sparse_split_makes_all_sparse(tmp_path):
+    dataset = load(Arff(path=write(tmp_path, {"train.arff": HEADER + "1,2", "test.arff": HEADER + "{1 3}"})))
+    assert [split.inputs.toarray().tolist() for split in dataset.splits.values()] == [[[2]], [[3]]]
+
+
 def test_splits_with_shifted_columns_are_refused(tmp_path):
     write(tmp_path, {"train.arff": HEADER + "1,2", "test.arff": header("x numeric", "tag {0,1}") + "2,1"})
     with pytest.raises(InputError, match=r"test.arff, line 2: .* differ at the attribute 'x'"):

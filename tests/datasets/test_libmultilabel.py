@@ -31,6 +31,11 @@ def test_a_label_seen_only_in_the_test_split_is_kept(tmp_path):
     assert (dataset.label_names, list(dataset.splits)) == (("a", "b"), ["train", "validation", "test"])
 
 
+def test_empty_columns_at_the_end_and_decomposed_accents_change_nothing(read):
+    dataset = read("1\tcaf\u00e9\tx\t\n2\tcafe\u0301\ty\t\t\n")
+    assert (labels_of(dataset), list(dataset.train.inputs)) == ([["café"], ["café"]], ["x", "y"])
+
+
 def test_the_separator_is_the_users_choice_where_it_is_unclear(read):
     assert labels_of(read("big cat; dog\tx\n", separator="semicolon")) == [["big cat", "dog"]]
     assert labels_of(read("a,b c\tx\n", separator="space")) == [["a,b", "c"]]
@@ -45,7 +50,11 @@ def test_the_separator_is_the_users_choice_where_it_is_unclear(read):
         ("a\tx\ncat,dog\ty\n", r", line 2: .*\[separator=comma\]"),
         ("id\tLabels\tText\n1\ta\tx\n", r", line 1: this format has no header"),
         ("a\tx\t\nb\ty\t\n", r" has no text"),
-        ("one text\ta\nanother text\ta\na third\ta\n", r": its labels look like texts"),
+        ("one text\ta\nanother text\ta\na third\ta\n", r": its labels hardly repeat"),
+        ("".join(f"id{row}\ttext {row}\n" for row in range(20)), r": its labels hardly repeat"),
+        ("Export of May\t\t\n1\ta\tx\n", r", line 1: it has no labels and no text"),
+        ("a\tx\n---\t---\n", r", line 2: it has no labels and no text"),
+        ('"a b"\t"x"\n', r", line 1: .* are in quotes or brackets"),
         (b"a\tx\nb\tcaf\xe9\n", r", line 2: this is not UTF-8"),
     ],
 )

@@ -23,7 +23,7 @@ from tests.datasets.published import coco_json, write
         ("train.txt", "sport\tthe match ended\nscore\t3:1\n", LibMultiLabel),
         ("train.txt", "topic\tthe label is a word that a header might have\n", LibMultiLabel),
         ("train.json", coco_json({"a.jpg": [1]}), CocoJson),
-        ("train.txt", "text\tlabels\nhello\ta\n", None),
+        ("train.txt", "A note on the data\n", None),
         ("train.csv", "0,1 1:0.5\n", None),
         ("train.json", '[{"file_name": "a.jpg", "categories": [{"name": "a"}]}]', None),
         ("train.json", '{"image_id": 1, "categories": [{"name": "a"}]}\n{"image_id": 2}', None),

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
 from pathlib import Path
+
+from scipy import sparse
 
 from noisybench.contracts import Dataset, InputError, Split, option
 from noisybench.toolkit.limits import require_within_limits
@@ -55,6 +57,8 @@ class Arff(FileFormat):
         labels, note = label_attributes(files["train"], self.xml, self.label_count)
         layout = self._layout(files["train"], labels)
         splits = {split: _split(file, layout) for split, file in files.items()}
+        if any(sparse.issparse(split.inputs) for split in splits.values()):
+            splits = {name: replace(split, inputs=sparse.csr_array(split.inputs)) for name, split in splits.items()}
         require_within_limits(self.path, rows=sum(map(len, splits.values())), labels=len(labels))
         dataset = Dataset("text" if layout.texts else "features", tuple(layout.labels), splits["train"])
         return dataset.with_splits(splits, note, *layout.notes)

@@ -65,7 +65,7 @@ def open_arff(path: Path) -> ArffFile:
                 return ArffFile(path, relation, list(attributes.values()), rows)
             case _:
                 raise InputError(f"{where}: {quoted(line)} is not @relation, @attribute NAME TYPE or, last, @data.")
-    raise InputError(f"{path} has no @data line. Is it cut short?")
+    raise InputError(f"{path} has no @data line. Is it empty or cut short?")
 
 
 def _content_lines(path: Path) -> Iterator[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,7 +66,8 @@ def _looks_like_coco(path: Path) -> bool:
         head = file.read(1 << 16).removeprefix(b"\xef\xbb\xbf").lstrip()
     is_json_lines = re.search(rb"\}\s*\n\s*\{", head)
     return (
-        bool(head.startswith(b"{") and _SECTION_START.search(head) and _COCO_FIELD.search(head)) and not is_json_lines
+        bool(not head.startswith(b"[") and _SECTION_START.search(head) and _COCO_FIELD.search(head))
+        and not is_json_lines
     )
 
 
@@ -96,6 +98,7 @@ def _annotations(path: Path) -> Annotations:
         except RecursionError:
             raise InputError(f"{path}: its brackets are nested too deeply to be COCO JSON.") from None
     categories, files = _by_id(path, document, "categories"), _by_id(path, document, "images")
+    categories = {key: unicodedata.normalize("NFC", name) for key, name in categories.items()}
     if not files:
         raise InputError(f"{path} lists no images.")
     labels: dict[str, list[str]] = {image: [] for image in files}

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import unicodedata
 from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
@@ -18,7 +19,7 @@ from noisybench_datasets.formats.wording import counted, quoted
 from noisybench_datasets.rows import label_matrix, numbered_lines, sorted_labels, strings
 
 _SUFFIXES = (".txt",)
-_LAYOUT = "A row is an optional id, the labels and the text, with a tab between each two."
+_LAYOUT = "A row is an optional id, the labels and the text, with tabs between. For a table, pass [format=tsv]."
 _HEADER = re.compile(r"(?:.*\t)?\W*(?:labels?|tags?|topics?|categor(?:y|ies)|class(?:es)?|text)\W*(?:\t.*)?", re.I)
 
 
@@ -56,7 +57,7 @@ def read_libmultilabel(paths: Mapping[str, Path], where: Path, separator: str | 
 def _looks_like_rows(path: Path) -> bool:
     if plain_suffix(path) not in _SUFFIXES or looks_like_libsvm(path):
         return False
-    return any(line.count("\t") in (1, 2) and not _is_header(line) for line in first_lines(path)[:1])
+    return any("\t" in line.strip() for line in first_lines(path)[:5])
 
 
 def _is_header(line: str) -> bool:
@@ -69,37 +70,46 @@ def _rows(path: Path, separator: str | None) -> Rows:
     for where, line in numbered_lines(path):
         fields = [field.strip() for field in line.split("\t")]
         if not width and _is_header(line):
-            raise InputError(f"{where}: this format has no header. Remove it, or name the file .tsv to read a table.")
+            raise InputError(f"{where}: this format has no header. {_LAYOUT}")
+        if not any(fields[3:]):
+            del fields[3:]
         width = width or len(fields)
         if len(fields) != width or width not in (2, 3):
             others = f", and the first row has {width - 1}" if len(fields) != width else ""
             raise InputError(f"{where}: it has {counted(len(fields) - 1, 'tab')}{others}. {_LAYOUT}")
         require_within_limits(where, rows=len(rows.texts) + 1)
         *identifier, labels, text = fields
+        if not (labels + text).strip("-=_"):
+            raise InputError(f"{where}: it has no labels and no text. Remove it if it is a title or a rule.")
         rows.ids.extend(identifier)
         rows.labels.append(_labels(where, labels, separator))
         rows.texts.append(text)
     if not any(rows.texts):
         raise InputError(f"{path} has no text. {_LAYOUT}")
-    if separator is None and _are_swapped(rows):
+    if separator is None and _are_misplaced(rows):
         raise InputError(
-            f"{path}: its labels look like texts, and its texts like labels. {_LAYOUT} "
-            "If they are right, pass [separator=space]."
+            f"{path}: its labels hardly repeat, so they look like texts or ids. If they are right, "
+            f"pass [separator=space]. {_LAYOUT}"
         )
     return rows
 
 
 def _labels(where: str, field: str, separator: str | None) -> list[str]:
+    if separator is None and field[:1] + field[-1:] in ('""', "[]"):
+        raise InputError(f"{where}: the labels {quoted(field)} are in quotes or brackets. {_LAYOUT}")
     if separator is None and (mark := re.search(r"[,;|]", field)):
         name = next(name for name, character in SEPARATORS.items() if character == mark[0])
         raise InputError(
             f"{where}: the labels {quoted(field)} hold {mark[0]!r}. If that separates them, pass "
             f"[separator={name}]; if it is part of a name, pass [separator=space]."
         )
-    names = field.split(None if separator in (None, "space") else SEPARATORS.get(str(separator), separator))
+    between = None if separator is None or separator == "space" else SEPARATORS.get(separator, separator)
+    names = unicodedata.normalize("NFC", field).split(between)
     return [sys.intern(name) for name in map(str.strip, names) if name]
 
 
-def _are_swapped(rows: Rows) -> bool:
-    """Labels repeat, and texts do not."""
-    return 2 * len(set(rows.texts)) < len(set(map(tuple, rows.labels)))
+def _are_misplaced(rows: Rows) -> bool:
+    """The texts repeat far more than the labels, or each of many rows has one label of its own."""
+    distinct = set(map(tuple, rows.labels))
+    are_ids = len(distinct) == len(rows.labels) >= 20 and all(len(labels) == 1 for labels in distinct)
+    return are_ids or 2 * len(set(rows.texts)) < len(distinct)
