@@ -103,7 +103,7 @@ def _tested(job: Job, record: Record, outcome: Outcome, draw: Draw, test_scores:
         "measured_noise": vars(measured_rates(draw.clean[~draw.trusted], draw.observed[~draw.trusted])),
         "diagnostics": summarise(outcome.diagnostics, draw),
     }
-    record = with_metrics(Record(**dict(record) | found), job.metrics, kept)
+    record = with_metrics(Record.model_validate(dict(record) | found), job.metrics, kept)
     job.folder.write_scores(job.header.key, kept)
     return record
 

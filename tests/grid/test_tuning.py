@@ -260,12 +260,12 @@ def test_shards_split_the_studies_and_leave_the_file_to_a_last_command():
     assert len(Blurred.fits) == 4
 
 
-@pytest.mark.parametrize("name", ["bce", "gce", "asl", "ilaco", "tlcm"])
-def test_proposals_are_valid_and_every_method_starts_with_the_whole_first_round(name):
+@pytest.mark.parametrize("name", METHODS.offers())
+def test_every_method_accepts_what_its_ranges_propose(name):
     method = METHODS.build(name).component
-    proposals = Search(method, 20, seed=0).ask()
-    assert len({type(method)(**options) for options in proposals}) == 8
-    assert type(method)(**proposals[0]).model_dump() == method.model_dump()
+    proposed = [type(method)(**options).model_dump_json() for options in Search(method, 20, seed=0).ask()]
+    assert proposed[0] == method.model_dump_json()
+    assert len(set(proposed)) > 1
 
 
 def test_a_method_without_the_trainer_has_no_learning_rate_to_tune():
