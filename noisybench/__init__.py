@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from noisybench.api.arrays import corrupt, evaluate
     from noisybench.api.running import run
+    from noisybench.api.tuning import tune
 
-__all__ = ["corrupt", "evaluate", "run"]
+__all__ = ["corrupt", "evaluate", "run", "tune"]
 
 # Loaded on first use, so that importing a contract or asking for --help stays quick.
-_MODULES = {"corrupt": "arrays", "evaluate": "arrays", "run": "running"}
+_MODULES = {"corrupt": "arrays", "evaluate": "arrays", "run": "running", "tune": "tuning"}
 
 
 def __getattr__(name: str) -> Any:

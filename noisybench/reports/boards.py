@@ -92,7 +92,7 @@ class Board:
 
     def _block(self, records: list[Record]) -> Block:
         rows = [Row(seeds) for seeds in grouped(records, lambda record: record.cell.method).values()]
-        rows.sort(key=lambda row: (row.method != REFERENCE_METHOD, row.method))
+        rows.sort(key=lambda row: (row.method.partition("[")[0] != REFERENCE_METHOD, row.method))
         first = records[0]
         if not first.cell.protocol.injected:
             return Block("as given", rows)
