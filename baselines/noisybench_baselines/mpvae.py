@@ -54,7 +54,8 @@ class Mpvae(Method):
     faithfulness = "adapted"
     departures = (
         "To keep a cell affordable, it trains for 25 epochs with 10 samples; the authors' default is 200 with "
-        "100 (`--epochs 200`, `samples=100`). The rate falls along a cosine, not in three halvings.",
+        "100 (`--epochs 200`, `samples=100`). The rate falls along a cosine, not in three halvings. A dataset of "
+        "a few hundred rows needs more epochs.",
         "The weights of the likelihood and the ranking loss are those of the PyTorch port for MIRFLICKR, chosen "
         "on validation scores. The authors set them for each dataset; their default, "
         "`likelihood_weight=0.1,ranking_weight=200`, learns far less in a short training on noisy labels.",
