@@ -13,7 +13,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from noisybench.contracts import Diagnostics, Fitted, Labels, Method, Need, Rates, Step, Task, Trainer, option
+from noisybench.contracts import Array, Diagnostics, Fitted, Method, Need, Rates, Step, Task, Trainer, option
 from noisybench.toolkit.correction import (
     ON_LOGITS,
     ON_PROBABILITIES,
@@ -76,7 +76,7 @@ class Glc(Method):
         matrix = normalise_rows(matrix) if self.normalise else matrix
         diagnostics = Diagnostics(
             matrices={"estimated": matrix.cpu().numpy()},
-            warnings=_unseen(task.labels[task.trusted].any(axis=0), "no trusted positive"),
+            warnings=_unseen(task.labels[task.trusted].sum(axis=0) > 0, "no trusted positive"),
         )
         return Fitted(train_gold(task, trainer, matrix, self.loss), diagnostics)
 
@@ -84,7 +84,7 @@ class Glc(Method):
         # Rates are probabilities, which ASL's scores are not.
         rates, warnings = invertible(gold_rates(*self.silver_on_gold(task, trainer, "bce")))
         channel, gold, seen = Channel.of(rates, trainer), trainer.tensor(task.trusted), task.labels[task.trusted]
-        warnings += _unseen(seen.any(axis=0) & ~seen.all(axis=0), "no trusted positive or no trusted negative")
+        warnings += _unseen(seen.min(axis=0) != seen.max(axis=0), "no trusted positive or no trusted negative")
 
         def objective(step: Step) -> Tensor:
             return flip_corrected_loss(step.logits, step.targets, gold[step.rows], channel, self.loss).mean()
@@ -97,5 +97,5 @@ class Glc(Method):
         return trainer.infer(silver, task.trusted).sigmoid(), trainer.tensor(task.labels[task.trusted]).float()
 
 
-def _unseen(known: Labels, lack: str) -> list[str]:
+def _unseen(known: Array, lack: str) -> list[str]:
     return [] if known.all() else [f"{(~known).sum()} of {len(known)} labels have {lack}, and are not corrected."]
