@@ -163,7 +163,7 @@ class Httn(TokenMethod):
         head, tail = np.split(network.order, [len(network.order) - network.tail])
         model = self.train_head(task, trainer, network, head)
         # The labels are in order of frequency, so those without a positive come last.
-        seen_tail = tail[task.labels.any(axis=0)[tail]]
+        seen_tail = tail[task.labels[:, tail].any(axis=0)]
         facts: dict[str, float] = {"head labels": len(head), "tail labels": len(tail)}
         facts |= {"tail labels transferred to": len(seen_tail), "fine-tuning epochs": 0}
         warnings = []

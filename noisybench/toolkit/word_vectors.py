@@ -55,7 +55,7 @@ def _entry(fields: list[str], width: int, start: int) -> tuple[str, Array]:
     # A few of GloVe's words hold spaces, as ". . ." does, so the vector is counted from the end.
     word = fields[:-width]
     if not word or any(map(_is_number, word[1:])):
-        raise ValueError(f"{len(fields) - 1} values follow the word, where line {start} gives {width}")
+        raise ValueError(f"the vector has length {len(fields) - 1}, where line {start} gives {width}")
     try:
         vector = np.array(fields[-width:], dtype=np.float64)
     except ValueError:

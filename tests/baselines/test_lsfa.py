@@ -3,7 +3,9 @@ import pytest
 import torch
 
 from noisybench.contracts import NetworkSpec
+from noisybench.pipeline.fitting import fit
 from noisybench.toolkit.token_feed import TokenFeed
+from noisybench.training import checkpoints
 from noisybench_baselines.lsfa import (
     Lsfa,
     Vae,
@@ -67,10 +69,14 @@ def test_contrastive_epochs_are_the_even_ones_from_26():
     assert [epoch for epoch in range(31) if Lsfa().is_contrastive(epoch)] == [26, 28, 30]
 
 
-def every_stage(**options):
+def with_every_stage(**options):
     counts = prepare(Lsfa(), toy_dataset("text"))[1].labels.sum(axis=0)
     options = {"contrast_from": 1, "generate_from": 1, "tail_positives": int(np.median(counts)), **options}
-    return train(Lsfa(**SMALL, **options), toy_dataset("text"), select="last", epochs=4).outcome
+    return Lsfa(**SMALL, **options)
+
+
+def every_stage(**options):
+    return train(with_every_stage(**options), toy_dataset("text"), select="last", epochs=4).outcome
 
 
 def test_every_stage_runs_and_is_reported():
@@ -100,3 +106,24 @@ def test_stages_that_did_not_run_are_named(tail_positives):
     assert facts["contrastive epochs"] == facts["VAE epochs"] == facts["generated features"] == 0
     assert "contrast_from=26" in contrast
     assert "nothing was generated" in generation
+
+
+class Killed(Exception):
+    pass
+
+
+@pytest.mark.parametrize("at", ["training 1, epoch 4/4", "training 3, epoch 3/4"])
+def test_an_interrupted_fit_ends_the_same(tmp_path, monkeypatch, at):
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_SAVES", 0)
+    setup, task, encoded, _ = prepare(with_every_stage(), toy_dataset("text"), select="last", epochs=4)
+
+    def kill(progress):
+        if progress == at:
+            raise Killed
+
+    with pytest.raises(Killed):
+        fit(setup, task, encoded.state, report=kill, checkpoints=tmp_path)
+    reported = []
+    resumed = fit(setup, task, encoded.state, report=reported.append, checkpoints=tmp_path)
+    assert reported[0] == at
+    np.testing.assert_array_equal(resumed.validation_scores, every_stage().validation_scores)
