@@ -120,6 +120,7 @@ MALFORMED = {
     "footnote.csv": ("id,text,labels\n1,a,cat\nSource: us,,\n", "line 3: it has no text and no label"),
     "twice.csv": ("text,labels,labels\na,b,c\n", "line 1: two columns are named 'labels'"),
     "no header.csv": ("a b c,1,0\nd e f,0,1\n", "its first row looks like data"),
+    "one column.csv": ("labels\ncat\ncat;dog\ndog\n", "which columns hold the inputs?"),
     "no texts.csv": ("text,labels\n,cat\n,dog\n", "its text column is empty"),
     "no labels.csv": ("text,labels\na,\nb,\n", "no row has a label"),
     "windows.csv": ("text,labels\na,cat\ncafé,dog\n".encode("cp1252"), "line 3: this is not UTF-8 text"),

@@ -57,6 +57,9 @@ def _likeliest_delimiter(path: Path, lines: list[str], quotes: bool) -> str:
         widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
         width, count = widths.most_common(1)[0] if widths else (0, 0)
         first = next((row for row in rows if row.filled > 1), None)
-        return first is not None and first.has_usual_name, count, width
+        is_header = first is not None and first.has_usual_name
+        return (is_header, count, width) if is_header or 2 * count >= len(rows) else (False, 0, 0)
 
-    return max(DELIMITERS.values(), key=merit)
+    merits = {delimiter: merit(delimiter) for delimiter in DELIMITERS.values()}
+    best = max(merits, key=merits.__getitem__)
+    return best if any(merits[best]) else "\t"  # one column, whose texts may hold commas
