@@ -23,12 +23,14 @@ class Mllsc(Method):
         "The authors have no public code.",
         "τ₊ is 0.1, chosen on validation scores. A network that has lost 40% of its positives gives few of the "
         "rest more than that implementation's `keep_from=0.55`, which therefore drops nearly all of them.",
+        "τ₋ is 0.7, also chosen on validation scores. The focal form's scores run high, and at `add_from=0.6` "
+        "true negatives become positives.",
     )
 
     form: Literal["bce", "focal"] = option("bce", "The loss that is corrected", search=["bce", "focal"])
     keep_from: float = option(0.1, "τ₊: a positive below this becomes a negative", ge=0, le=1, search=(0.0, 0.6))
     add_from: float = option(
-        0.6, "τ₋: a negative from this upwards becomes a positive; above 1, none does", gt=0, search=(0.4, 0.95)
+        0.7, "τ₋: a negative from this upwards becomes a positive; above 1, none does", gt=0, search=(0.4, 0.95)
     )
     margin: float = option(1.0, "Focal form: taken off the logits of observed positives", ge=0)
     gamma: float = option(2.0, "Focal form: focusing exponent", ge=0)

@@ -16,6 +16,7 @@ from noisybench.toolkit.losses import bce
 
 _NOISY_PER_TRUSTED = 9
 _STAND_IN_SHARE = 0.05
+_USUAL_WARMUP = {"trusted": 0, "noisy-only": 10}
 
 
 class TwoHeads(nn.Module):
@@ -44,11 +45,13 @@ class Wsic(Method):
         "Both heads have the shape of the backbone's own, and the loss is averaged over labels, not summed.",
         "In `noisy-only` mode a random 5% of the rows play the trusted part, with their noisy labels. Papers "
         "that run WSIC without trusted rows do not say how.",
+        "Each mode's warm-up was chosen on validation scores. Without one, the clean head of `noisy-only` fits "
+        "its few noisy rows.",
     )
 
     mode: Literal["trusted", "noisy-only"] = option("trusted", "noisy-only does without trusted rows")
     alpha: float = option(0.1, "Weight of the trusted rows' loss", gt=0, search=(0.01, 3.0), log=True)
-    warmup: int = option(0, "Epochs of BCE for the clean head on the noisy rows", ge=0, search=(0, 12))
+    warmup: int | None = option(None, "Epochs of BCE on the noisy rows first; 0, or 10 if noisy-only", ge=0)
 
     def needs(self) -> set[Need]:
         return {"trusted"} if self.mode == "trusted" else set()
@@ -66,13 +69,14 @@ class Wsic(Method):
         if trusted.all() or not trusted.any():
             raise UnsupportedError("it needs both trusted and untrusted rows")
         heads, pool = TwoHeads(trainer.network()), np.flatnonzero(trusted)
+        warmup = _USUAL_WARMUP[self.mode] if self.warmup is None else self.warmup
 
         def objective(step: Step) -> Tensor:
-            if step.epoch < self.warmup:
+            if step.epoch < warmup:
                 return bce(step.logits, step.targets).mean()
             # Batch normalisation cannot train on one row.
             clean = step.draw(step.rng.choice(pool, max(2, math.ceil(len(step.rows) / _NOISY_PER_TRUSTED))))
             return self.loss(clean.logits, clean.targets, step.run(heads.noisy_logits, step.inputs), step.targets)
 
-        model = trainer.train(objective, network=heads, rows=~trusted, warmup=self.warmup, memory={})
+        model = trainer.train(objective, network=heads, rows=~trusted, warmup=warmup, memory={})
         return Model(heads.clean, trainer, model.epoch)
