@@ -1,7 +1,7 @@
 """Datasets as plugins hand them to the harness."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -81,6 +81,13 @@ class DatasetSource(Component):
     @abstractmethod
     def load(self) -> Dataset:
         """Read the data. Raise `InputError` if it is missing or malformed."""
+
+    def origins(self) -> Sequence[Path] | None:
+        """Every file and folder that `load` reads, or None if that is not known.
+
+        While these, the options and the plugin's code are unchanged, a grid loads the data only if a cell needs it.
+        """
+        return None
 
 
 class Format(DatasetSource):

@@ -74,7 +74,7 @@ def _train(job: Job, device: str, progress: ProgressFile, checkpoints: Path) -> 
         task = make_task(job.kind, job.label_names, encoded, draw, setup.method.needs(), cell.seed)
         outcome = fit(setup, task, encoded.state, device, progress, checkpoints)
         if not job.trial:
-            test_scores = predict(outcome.predictor, encoded.splits["test"][draw.test_rows], len(job.label_names))
+            test_scores = predict(outcome.predictor, encoded.rows("test", draw.test_rows), len(job.label_names))
     record = job.header.concluded(
         "ok",
         warnings=outcome.warnings,

@@ -12,9 +12,10 @@ from noisybench.grid.request import Request
 from noisybench.grid.settings import Settings
 from noisybench.pipeline.draws import DrawSettings, measured_rate
 from noisybench.pipeline.fitting import Setup
-from noisybench.pipeline.loading import Loaded, with_test_split
+from noisybench.pipeline.loading import Loaded
+from noisybench.pipeline.opening import open_dataset
 from noisybench.pipeline.scoring import canonical_name, require_fit
-from noisybench.pipeline.sources import find_source, read
+from noisybench.pipeline.sources import find_source
 from noisybench.registry.catalogue import BACKBONES, DATASETS, METHODS, NOISE_MODELS, Named
 from noisybench.registry.fingerprint import digest, fingerprint, source_digest
 from noisybench.registry.specs import Spec
@@ -54,7 +55,7 @@ class PlannedCell:
         parts = {"method": setup.method, "backbone": setup.backbone, "noise_model": self.noise_model}
         decisive = [
             self.cell.model_dump(),
-            self.data.summary.hash,
+            self.data.profile.summary.hash,
             code_fingerprint(setup),
             fingerprint(self.noise_model),
         ]
@@ -63,7 +64,7 @@ class PlannedCell:
             key=digest([*decisive, setup.recipe.model_dump()]),
             cell=self.cell,
             noise=self.noise,
-            data=self.data.summary,
+            data=self.data.profile.summary,
             display_name=self.display_name,
             marks=(*sorted(setup.method.needs()), *(["own-network"] if own_network else [])),
             notes=self.notes,
@@ -74,7 +75,7 @@ class PlannedCell:
 
     @cached_property
     def skip_reason(self) -> str | None:
-        method, cell, kind = self.method.component, self.cell, self.data.dataset.kind
+        method, cell, kind = self.method.component, self.cell, self.data.profile.kind
         needs = method.needs()
         if kind not in method.input_kinds:
             return f"it needs {' or '.join(method.input_kinds)} inputs, not {kind}"
@@ -92,8 +93,8 @@ def expand_cells(request: Request, device: str) -> list[PlannedCell]:
         _check(request, label)
     cells: dict[Cell, PlannedCell] = {}
     for label, source in sources.items():
-        data = Loaded(label, with_test_split(label, read(source)))
-        for note in data.dataset.notes:
+        data = open_dataset(source)
+        for note in data.profile.notes:
             logger.info("%s: %s", label, note)
         cells |= {planned.cell: planned for planned in _dataset_cells(request, data, device)}
     return list(cells.values())
@@ -118,14 +119,16 @@ def _dataset_cells(request: Request, data: Loaded, device: str) -> Iterator[Plan
     settings = request.settings_for(data.label)
     noise_models = [NOISE_MODELS.build(spec) for spec in NOISE_MODELS.expand(settings.noise_model)]
     adds_noise = any(settings.noise) or not all(model.component.takes_rate for model in noise_models)
-    protocol = _protocol(settings, injected=adds_noise or not data.dataset.user_file)
+    protocol = _protocol(settings, injected=adds_noise or not data.profile.summary.user_file)
     selection = [] if protocol.select in ("validation", "last") else [protocol.select]
-    require_fit([*(settings.metrics or []), *selection], len(data.dataset.label_names), data.label)
+    require_fit([*(settings.metrics or []), *selection], data.profile.summary.labels, data.label)
     shares = settings.trusted
     if not protocol.injected:
-        marked = data.dataset.train.trusted
-        shares = [0.0 if marked is None or not marked.any() else max(round(float(marked.mean()), 3), 0.001)]
+        marked = data.profile.trusted_share
+        shares = [marked and max(round(marked, 3), 0.001)]
         logger.warning("%s: no noise is injected, so its test labels are as noisy as the rest.", data.label)
+    elif data.profile.trusted_share:
+        logger.warning("%s: noise is injected, so --trusted draws the trusted rows, not its own column.", data.label)
     names = _display_names(settings)
     seeds = range(settings.first_seed, settings.first_seed + settings.seeds)
     for backbone, noise_model in itertools.product(_backbones(settings, data, device), noise_models):
@@ -181,7 +184,7 @@ def _display_names(settings: Settings) -> dict[str, str]:
 
 
 def _backbones(settings: Settings, data: Loaded, device: str) -> Iterator[Named[Backbone]]:
-    kind = data.dataset.kind
+    kind = data.profile.kind
     for spec in BACKBONES.expand(settings.backbone):
         backbone = BACKBONES.build(automatic_backbone(kind, device) if spec.name == "auto" else spec)
         if kind not in backbone.component.input_kinds:

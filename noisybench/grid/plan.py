@@ -66,8 +66,8 @@ def make_jobs(plan: Plan, trials: bool = False) -> list[Job]:
         Job(
             header=planned.header,
             code=code_fingerprint(planned.setup),
-            kind=planned.data.dataset.kind,
-            label_names=planned.data.dataset.label_names,
+            kind=planned.data.profile.kind,
+            label_names=planned.data.profile.label_names,
             encoded=stored_encoding(planned.data, planned.setup.backbone, plan.encoding_device),
             draw=drawn,
             metrics=() if trials else plan.metrics,

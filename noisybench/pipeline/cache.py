@@ -36,8 +36,8 @@ def cached(topic: str, key: str, compute: Callable[[], Mapping[str, Matrix]]) ->
 
 
 def load(folder: Path) -> dict[str, Matrix]:
-    """Read-only arrays."""
-    files = {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in folder.iterdir()}
+    """Processes share the arrays' memory. A write changes only the writer's own view."""
+    files = {path.stem: np.asarray(np.load(path, mmap_mode="c")) for path in folder.iterdir()}
     for name in [stem.removesuffix("@shape") for stem in files if stem.endswith("@shape")]:
         *parts, shape = (files.pop(f"{name}@{part}") for part in _CSR_PARTS)
         files[name] = sparse.csr_array(tuple(parts), shape=tuple(shape))

@@ -58,7 +58,9 @@ def stored_draw(data: Loaded, settings: DrawSettings) -> Path:
     protocol = settings.protocol
     noise = fingerprint(settings.noise_model) if settings.noise_model and settings.rate != 0 else None
     rules = [protocol.validation, protocol.single_label, protocol.injected]
-    key = digest([RESULTS_VERSION, data.summary.hash, noise, settings.rate, settings.trusted, settings.seed, rules])
+    key = digest(
+        [RESULTS_VERSION, data.profile.summary.hash, noise, settings.rate, settings.trusted, settings.seed, rules]
+    )
 
     def compute() -> dict[str, Matrix]:
         arrays = vars(make_draw(data, settings))
@@ -120,9 +122,14 @@ def corrupted(model: NoiseModel, labels: Labels, rate: float, seed: int, context
 
 def measured_rate(data: Loaded, model: NoiseModel) -> float:
     """The share of the training split's positives that a model without a rate drops."""
-    train = data.dataset.train
-    context = NoiseContext(data.dataset.kind, train.inputs, train.noisy_labels)
-    return round(float(measured_rates(train.labels, corrupted(model, train.labels, 0.0, 0, context)).missing), 3)
+
+    def measure() -> dict[str, Matrix]:
+        train = data.dataset.train
+        context = NoiseContext(data.dataset.kind, train.inputs, train.noisy_labels)
+        return {"missing": measured_rates(train.labels, corrupted(model, train.labels, 0.0, 0, context)).missing}
+
+    key = digest([RESULTS_VERSION, data.profile.summary.hash, fingerprint(model)])
+    return round(cache.load(cache.cached("measured-rates", key, measure))["missing"].item(), 3)
 
 
 def _usable_rows(split: Split, protocol: Protocol) -> Array:

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from noisybench.contracts import Backbone, EncoderState, Matrix
+from noisybench.contracts import Array, Backbone, EncoderState, Matrix
 from noisybench.pipeline import cache
+from noisybench.pipeline.content import array_digest
 from noisybench.pipeline.loading import Loaded
 from noisybench.registry.fingerprint import digest, fingerprint
 
 logger = logging.getLogger(__name__)
 
+MOST_COPIED_BYTES = 100_000_000
 _STATE = "state-"
 
 
@@ -21,20 +24,30 @@ _STATE = "state-"
 class Encoded:
     splits: dict[str, Matrix]
     state: EncoderState
+    key: str
 
     @classmethod
     def load(cls, folder: Path) -> "Encoded":
         arrays = cache.load(folder)
         state = {name.removeprefix(_STATE): arrays.pop(name) for name in list(arrays) if name.startswith(_STATE)}
-        return cls(splits=arrays, state=state)
+        return cls(splits=arrays, state=state, key=folder.name)
+
+    def rows(self, split: str, rows: Array) -> Matrix:
+        """Just these rows. Many are stored once and mapped, so that the workers of one seed share them."""
+        matrix = self.splits[split]
+        values = matrix.data if sparse.issparse(matrix) else matrix
+        if values.nbytes * len(rows) < MOST_COPIED_BYTES * matrix.shape[0]:
+            return matrix[rows]
+        key = digest([self.key, split, array_digest(rows)])
+        return cache.load(cache.cached("rows", key, lambda: {"rows": matrix[rows]}))["rows"]
 
 
 def stored_encoding(data: Loaded, backbone: Backbone, device: str) -> Path:
     """The encoder sees the dataset's training split and no label, so all seeds share its output."""
-    dataset = data.dataset
-    encoder = backbone.encoder(dataset.kind)
+    encoder = backbone.encoder(data.profile.kind)
 
     def compute() -> dict[str, Matrix]:
+        dataset = data.dataset
         logger.info("%s: encoding its inputs, once.", data.label)
         # One BLAS thread: a decomposition's last digits would otherwise depend on the core count.
         with threadpool_limits(1, user_api="blas"):
@@ -42,6 +55,4 @@ def stored_encoding(data: Loaded, backbone: Backbone, device: str) -> Path:
             splits = {name: encoder.transform(state, split.inputs, device) for name, split in dataset.splits.items()}
         return splits | {_STATE + name: np.asarray(value) for name, value in state.items()}
 
-    # Encoded images may be their paths, which equal content does not fix.
-    paths = [split.inputs.tolist() for split in dataset.splits.values()] if dataset.kind == "image" else None
-    return cache.cached("encoded", digest([data.inputs_hash, fingerprint(encoder), paths]), compute)
+    return cache.cached("encoded", digest([data.profile.inputs_key, fingerprint(encoder)]), compute)

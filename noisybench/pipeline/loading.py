@@ -1,22 +1,38 @@
 """A dataset ready for a grid: with a test split, groups of rows and a version."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
-from noisybench.contracts import Array, Dataset, InputError, Split
+from noisybench.contracts import Array, Dataset, InputError, InputKind, Split
 from noisybench.pipeline.content import array_digest, row_digests, row_groups
 from noisybench.registry.fingerprint import digest
-from noisybench.results.records import DataSummary
+from noisybench.results.records import DataSummary, Frozen
 from noisybench.toolkit.seeds import stream
 from noisybench.toolkit.splitting import hold_out
 
 TEST_SHARE = 0.25
 
 
-@dataclass(frozen=True)
+class Profile(Frozen):
+    """All that planning a grid needs to know about a dataset."""
+
+    summary: DataSummary
+    kind: InputKind
+    label_names: tuple[str, ...]
+    notes: tuple[str, ...]
+    trusted_share: float
+    """Of the training rows, by the dataset's own trusted column."""
+    inputs_key: str
+    """Equal for datasets whose encoded inputs are equal."""
+
+
 class Loaded:
-    label: str
-    dataset: Dataset
+    def __init__(self, label: str, dataset: Dataset) -> None:
+        self.label, self._dataset = label, dataset
+
+    @property
+    def dataset(self) -> Dataset:
+        return self._dataset
 
     @cached_property
     def digests(self) -> dict[str, Array]:
@@ -28,20 +44,27 @@ class Loaded:
         return row_groups(self.dataset.train, self.digests["train"])
 
     @cached_property
-    def inputs_hash(self) -> str:
+    def profile(self) -> Profile:
+        dataset, splits = self.dataset, self.dataset.splits
         rows = {name: array_digest(values) for name, values in self.digests.items()}
-        return digest([self.dataset.kind, self.dataset.train.inputs.shape, rows])
-
-    @cached_property
-    def summary(self) -> DataSummary:
-        dataset = self.dataset
-        columns = {name: _columns_digest(split) for name, split in dataset.splits.items()}
-        return DataSummary(
-            hash=digest([self.inputs_hash, dataset.label_names, columns, array_digest(self.groups)]),
+        inputs = digest([dataset.kind, dataset.train.inputs.shape, rows])
+        columns = {name: _columns_digest(split) for name, split in splits.items()}
+        # Encoded images may be their paths, which equal content does not fix.
+        paths = [split.inputs.tolist() for split in splits.values()] if dataset.kind == "image" else None
+        summary = DataSummary(
+            hash=digest([inputs, dataset.label_names, columns, array_digest(self.groups)]),
             caption=dataset.caption,
             labels=len(dataset.label_names),
-            rows={name: len(split) for name, split in dataset.splits.items()},
+            rows={name: len(split) for name, split in splits.items()},
             user_file=dataset.user_file,
+        )
+        return Profile(
+            summary=summary,
+            kind=dataset.kind,
+            label_names=dataset.label_names,
+            notes=dataset.notes,
+            trusted_share=0.0 if dataset.train.trusted is None else float(dataset.train.trusted.mean()),
+            inputs_key=digest([inputs, paths]),
         )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from noisybench.contracts import Array, InputKind, Matrix, Need, Rates, Regulators, Task
+from noisybench.contracts import Array, InputKind, Need, Rates, Regulators, Task
 from noisybench.pipeline.draws import Draw
 from noisybench.pipeline.encoding import Encoded
 from noisybench.toolkit.rates import even_matrix
@@ -17,15 +17,14 @@ def make_task(
     needs: Iterable[Need],
     seed: int,
 ) -> Task:
-    train = encoded.splits["train"]
-    validation: Matrix = encoded.splits.get("validation", train)
+    validation = "validation" if "validation" in encoded.splits else "train"
     return Task(
         kind=kind,
         label_names=label_names,
-        inputs=train[draw.train_rows],
+        inputs=encoded.rows("train", draw.train_rows),
         labels=_sealed(draw.observed),
         groups=_sealed(draw.groups),
-        validation_inputs=validation[draw.validation_rows],
+        validation_inputs=encoded.rows(validation, draw.validation_rows),
         validation_labels=_sealed(draw.validation_labels),
         seed=seed,
         extras={need: _extra(need, encoded, draw) for need in needs},
@@ -44,7 +43,7 @@ def _extra(need: Need, encoded: Encoded, draw: Draw) -> Any:
         case "trusted":
             return _sealed(draw.trusted)
         case "regulators":
-            return Regulators(encoded.splits["train"][draw.regulator_rows], _sealed(draw.regulator_classes))
+            return Regulators(encoded.rows("train", draw.regulator_rows), _sealed(draw.regulator_classes))
         case "rates":
             return Rates(_sealed(draw.missing_rates), _sealed(draw.spurious_rates))
         case "matrix":

@@ -75,6 +75,9 @@ class PublishedSource(DatasetSource):
             )
         return self.read(folder or self.fetch())
 
+    def origins(self) -> Sequence[Path] | None:
+        return [folder] if (folder := self.find()) else None
+
     def find(self) -> Path | None:
         """The folder of the user's own copy, or else of an earlier download."""
         if self.root is not None:

@@ -4,6 +4,9 @@ A mosaic has four 8×8 slots, and its labels are the digits in them. Low digits 
 neighbouring digits likelier together, so that labels are unbalanced and correlated as in real data.
 """
 
+from importlib.metadata import distribution
+from pathlib import Path
+
 import numpy as np
 
 from noisybench.contracts import Array, Dataset, DatasetSource, Split
@@ -17,6 +20,9 @@ _TRAIN_IMAGE_SHARE = 0.7
 
 
 class Digits(DatasetSource):
+    def origins(self) -> list[Path]:
+        return [Path(str(distribution("scikit-learn").locate_file("sklearn/datasets/data/digits.csv.gz")))]
+
     def load(self) -> Dataset:
         from sklearn.datasets import load_digits
 

@@ -6,6 +6,7 @@ from scipy import sparse
 
 from noisybench.contracts import Dataset, InputError, Method, Split
 from noisybench.evaluation.thresholds import best_cutoff, sigmoid
+from noisybench.pipeline import encoding
 from noisybench.pipeline.checks import checked
 from noisybench.pipeline.loading import Loaded, with_test_split
 from tests.support import prepare, toy_dataset, train
@@ -140,7 +141,7 @@ def test_a_predictor_of_the_wrong_shape_is_an_error():
 def test_the_data_hash_follows_content_not_type():
     def version(**changes):
         dataset = toy_dataset()
-        return Loaded("toy", checked(replace(dataset, train=replace(dataset.train, **changes)))).summary.hash
+        return Loaded("toy", checked(replace(dataset, train=replace(dataset.train, **changes)))).profile.summary.hash
 
     rows = toy_dataset().train
     assert version() == version(inputs=rows.inputs.astype(np.float32), labels=rows.labels.astype(int))
@@ -160,3 +161,13 @@ def test_a_plugins_bad_data_is_refused(changes, message):
     dataset = toy_dataset()
     with pytest.raises(InputError, match=message):
         checked(replace(dataset, train=replace(dataset.train, **changes)))
+
+
+def test_large_inputs_are_shared_and_one_method_cannot_change_the_next_ones(monkeypatch):
+    expected = train().scores
+    monkeypatch.setattr(encoding, "MOST_COPIED_BYTES", 100)
+    inputs = prepare()[1].inputs
+    assert isinstance(inputs.base, np.memmap)
+    assert inputs.base.shape == inputs.shape
+    inputs[:] = 0
+    assert np.array_equal(train().scores, expected)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from noisybench.contracts import Dataset, InputError, Split, option
 from noisybench.toolkit.limits import require_within_limits
-from noisybench_datasets.formats.arff_labels import label_attributes
+from noisybench_datasets.formats.arff_labels import label_attributes, xml_files
 from noisybench_datasets.formats.arff_syntax import ArffFile, Attribute, open_arff
 from noisybench_datasets.formats.base import FileFormat
 from noisybench_datasets.formats.files import plain_suffix, required_split_files
@@ -50,6 +50,10 @@ class Arff(FileFormat):
     @classmethod
     def accepts(cls, path: Path) -> bool:
         return file_or_any_split(path, lambda file: plain_suffix(file) in _SUFFIXES)
+
+    def origins(self) -> list[Path]:
+        label_lists = [self.xml.expanduser()] if self.xml else xml_files(self.path.parent)
+        return [*super().origins(), *label_lists]
 
     def read(self) -> Dataset:
         files = {split: open_arff(path) for split, path in required_split_files(self.path, _SUFFIXES).items()}

@@ -38,9 +38,13 @@ def label_attributes(file: ArffFile, xml: Path | None, count: int | None) -> tup
     return set(chosen), f"The labels are the {side} {counted(len(chosen), 'attribute')}."
 
 
+def xml_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.[xX][mM][lL]"))
+
+
 def _xml_beside(path: Path, attributes: set[str]) -> Path | None:
     """The one named after the file, as emotions.xml for emotions-train.arff; or else the only one that fits."""
-    stem, beside = Path(plain_name(path)).stem.lower(), sorted(path.parent.glob("[!.]*.[xX][mM][lL]"))
+    stem, beside = Path(plain_name(path)).stem.lower(), xml_files(path.parent)
     named = [xml for xml in beside if re.fullmatch(rf"{re.escape(xml.stem.lower())}([-_. ].*)?", stem)]
     if named:
         return max(named, key=lambda xml: len(xml.stem))

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from noisybench.contracts import Dataset, Format, InputError, Labels, option
-from noisybench_datasets.formats.label_maps import read_label_map
+from noisybench_datasets.formats.label_maps import map_file, read_label_map
 from noisybench_datasets.formats.wording import counted, listed
 
 
@@ -25,6 +25,9 @@ class FileFormat(Format):
     @abstractmethod
     def read(self) -> Dataset:
         """The data as it is in the file."""
+
+    def origins(self) -> list[Path]:
+        return [self.path, *([path] if self.label_map and (path := map_file(self.label_map)) else [])]
 
     def load(self) -> Dataset:
         dataset = replace(self.read(), user_file=True)

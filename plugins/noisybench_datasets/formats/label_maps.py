@@ -11,9 +11,13 @@ from noisybench_datasets.formats.wording import listed, quoted
 _HOW = "Write label_map=old:new;old:new, or name a CSV file with a line old,new for each label."
 
 
+def map_file(label_map: str) -> Path | None:
+    return Path(label_map).expanduser() if label_map.lower().endswith(".csv") else None
+
+
 def read_label_map(label_map: str, names: Collection[str]) -> dict[str, str]:
     """Old names to new ones; an empty new name removes the label."""
-    path = Path(label_map).expanduser() if label_map.lower().endswith(".csv") else None
+    path = map_file(label_map)
     renamed: dict[str, str] = {}
     for where, old, new in _file_pairs(path, names) if path else _written_pairs(label_map, names):
         if old not in names:
