@@ -9,7 +9,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from noisybench.contracts import Model, Objective, Step, Task, Trainer
+from noisybench.contracts import Model, Objective, Step, Task, Trainer, UnsupportedError
 from noisybench.toolkit import losses
 
 LossName = Literal["bce", "asl"]
@@ -48,6 +48,8 @@ def plain_objective(loss: LossName) -> Objective:
 
 def train_silver(task: Task, trainer: Trainer, loss: LossName, epochs: int) -> Model:
     """A network of the untrusted rows, which learns what the noise makes of each input."""
+    if task.trusted.all():
+        raise UnsupportedError("every row is trusted, so there is no noise for it to estimate")
     return trainer.train(plain_objective(loss), rows=~task.trusted, epochs=epochs, memory={})
 
 

@@ -51,13 +51,15 @@ class Tlcm(Method):
         "saturates, and the noisy rows teach little.",
         "Cᵀp is clamped to [0, 1], and a class without trusted rows or regulators gets the unit vector. "
         "The paper does not say, and has no public code.",
+        "The silver network trains briefly, where the paper has 80 epochs of fine-tuning. A small network soon "
+        "memorises its noisy rows, and its estimate then scores worse on validation.",
         "Regulators are the trusted rows that have exactly one label, unless the protocol hands over others.",
     )
 
     loss: LossName = option("bce", "The loss of the gold network")
     silver_loss: LossName | None = option(None, "The loss of the silver network, if another")
     normalise: bool = option(True, "Clip the matrix at 0 and make its rows sum to 1")
-    silver_epochs: int = option(12, "Epochs of the silver network", ge=1, search=(3, 25))
+    silver_epochs: int = option(5, "Epochs of the silver network", ge=1, search=(2, 25))
     regulators: bool = option(True, "Ablation: use the single-label regulators")
     regulator_cap: int | None = option(None, "Ablation: at most this many regulators for each class", ge=1)
     matrix: Literal["estimated", "true"] = option("estimated", "Ablation: true uses the injected matrix")

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
-from noisybench.contracts import Rates
+from noisybench.contracts import Rates, UnsupportedError
 from noisybench.toolkit.correction import corrected_loss, normalise_rows
 from noisybench.toolkit.losses import bce
 from noisybench.toolkit.rates import even_matrix
@@ -85,3 +87,10 @@ def test_regulators_bring_the_estimate_nearer_the_truth_and_the_literal_rows_sum
     errors = {name: abs(np.diag(matrix).mean() - 0.7) for name, matrix in matrices.items()}
     assert errors["with regulators"] < errors["without regulators"] / 2
     assert train("tlcm-literal", data, "mlp", noise="swap").outcome.diagnostics.facts["mean row sum"] > 3
+
+
+def test_a_file_whose_rows_are_all_trusted_is_skipped():
+    dataset = toy_dataset()
+    dataset = replace(dataset, train=replace(dataset.train, trusted=np.ones(160, bool)))
+    with pytest.raises(UnsupportedError, match="every row is trusted"):
+        train("tlcm", dataset, rate=0, injected=False)
