@@ -1,5 +1,8 @@
 """The `noisybench` command."""
 
+import io
+import sys
+
 import typer
 
 from noisybench.cli import data, leaderboard, listing, run, tune
@@ -20,4 +23,6 @@ app.add_typer(data.app, name="data")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can show ± or a user's labels
     app(prog_name="noisybench")
