@@ -60,6 +60,8 @@ class PlannedCell:
             fingerprint(self.noise_model),
         ]
         own_network = setup.backbone is not self.backbone or not setup.method.uses_trainer
+        if own_network:  # it may be built on the grid's backbone, as MPVAE is on its encoder
+            decisive.append(fingerprint(self.backbone))
         return Header(
             key=digest([*decisive, setup.recipe.model_dump()]),
             cell=self.cell,
