@@ -36,7 +36,10 @@ class FrozenEncoder(Encoder):
     def fit(self, inputs: Matrix) -> EncoderState:
         # A sample fixes the means and spreads well enough, and spares a second pass over all rows.
         sample = np.sort(np.random.default_rng(0).permutation(len(inputs))[:_SCALING_ROWS])
-        state = fit_scaling(self._features(inputs[sample], torch.device("cpu")))
+        return self.scaling(self._features(inputs[sample], torch.device("cpu")))
+
+    def scaling(self, features: Array) -> EncoderState:
+        state = fit_scaling(features)
         # A feature that barely varies in the sample must not explode on other rows.
         return state | {"scale": np.maximum(state["scale"], np.median(state["scale"]) / 10)}
 

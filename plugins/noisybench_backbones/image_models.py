@@ -4,10 +4,11 @@ import difflib
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noisybench.contracts import Feed, InputError, Matrix
+from noisybench.contracts import Array, EncoderState, Feed, InputError, Matrix
 from noisybench_backbones.frozen import FrozenEncoder, model_files
 from noisybench_backbones.pixels import ImageFeed, require_readable
 
@@ -90,3 +91,8 @@ class FrozenImageEncoder(FrozenEncoder):
     def feed(self, inputs: Matrix, device: torch.device) -> Feed:
         require_readable(inputs)
         return ImageFeed(inputs, self.size, device)
+
+    def scaling(self, features: Array) -> EncoderState:
+        # One scale for all features: scaling each would blow up those that seldom fire.
+        centre = features.mean(axis=0)
+        return {"mean": centre, "scale": np.array((features - centre).std() or 1, np.float32)}

@@ -60,7 +60,7 @@ def test_frozen_features_are_standardised_and_train_the_mlp(colours):
     setup, _, encoded, _ = prepare(dataset=colours, backbone=f"timm[{TINY},frozen=true]")
     features = encoded.splits["train"]
     np.testing.assert_allclose(features.mean(axis=0), 0, atol=1e-3)
-    assert np.median(features.std(axis=0)) == pytest.approx(1, abs=1e-3)
+    assert features.std() == pytest.approx(1, abs=1e-3)
     mlp, spec = BACKBONES.build("mlp").component, NetworkSpec(features.shape[1:], SPEC.label_prior, {})
     assert (str(setup.backbone.network(spec)), setup.backbone.recipe()) == (str(mlp.network(spec)), mlp.recipe())
     assert (setup.backbone.encodes_to(), backbone(TINY).encodes_to()) == ("vectors", "images")
