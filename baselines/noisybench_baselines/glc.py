@@ -60,7 +60,7 @@ class Glc(Method):
     )
     loss: LossName = option("bce", "The loss of both networks; with 2x2, of the second only")
     normalise: bool = option(True, "Make the rows of the KxK matrix sum to 1, as those of 2x2 always do")
-    silver_epochs: int = option(12, "Epochs of the silver network", ge=1, search=(3, 25))
+    silver_epochs: int = option(5, "Epochs of the silver network", ge=1, search=(2, 25))
 
     def needs(self) -> set[Need]:
         return {"trusted"}
