@@ -35,6 +35,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "trusted": 0,
         "backbone": "bilstm[averaging=swa,average_from=10]",
         "select": "N@5",
+        "options": {"wsic": {"mode": "noisy-only"}},  # the paper has no trusted rows
         "metrics": ["P@5", "N@5"],
         "notes": _ILACO_NOTES,
         "overrides": [

@@ -24,6 +24,16 @@ def single_label_matrix(logits: Tensor, classes: Tensor) -> Tensor:
     return class_means(logits.softmax(dim=1), labels.to(logits.dtype))
 
 
+def with_pooled_rows(regulator: Tensor, classes: Tensor) -> Tensor:
+    """C̃ in which a class without regulators keeps what the average regulator keeps, and spreads the rest evenly."""
+    if not len(classes):
+        return regulator
+    count, kept = len(regulator), regulator.diagonal()[classes].mean()
+    identity = torch.eye(count, dtype=torch.bool, device=regulator.device)
+    pooled = torch.where(identity, kept, (1 - kept) / max(count - 1, 1))
+    return torch.where(identity[classes].any(dim=0)[:, None], regulator, pooled)
+
+
 def corruption_matrix(logits: Tensor, labels: Tensor, regulator: Tensor | None) -> Tensor:
     """Eq. 1, from the [N, K] logits and labels of the gold rows; without C̃, only its first term."""
     if regulator is None:
@@ -49,7 +59,9 @@ class Tlcm(Method):
         "Both networks train with BCE, and the matrix is clipped at 0 and its rows normalised. ASL's scores "
         "are not probabilities, so the printed matrix has rows that sum to far more than 1; Cᵀp then "
         "saturates, and the noisy rows teach little.",
-        "Cᵀp is clamped to [0, 1], and a class without trusted rows or regulators gets the unit vector. "
+        "A class without regulators borrows the average of the others', as a small trusted set leaves most "
+        "classes without any.",
+        "Cᵀp is clamped to [0, 1], and a class that the trusted rows say nothing about gets the unit vector. "
         "The paper does not say, and has no public code.",
         "The silver network trains briefly, where the paper has 80 epochs of fine-tuning. A small network soon "
         "memorises its noisy rows, and its estimate then scores worse on validation.",
@@ -60,6 +72,7 @@ class Tlcm(Method):
     silver_loss: LossName | None = option(None, "The loss of the silver network, if another")
     normalise: bool = option(True, "Clip the matrix at 0 and make its rows sum to 1")
     silver_epochs: int = option(5, "Epochs of the silver network", ge=1, search=(2, 25))
+    fallback: Literal["pooled", "unit"] = option("pooled", "The regulator of a class that has none")
     regulators: bool = option(True, "Ablation: use the single-label regulators")
     regulator_cap: int | None = option(None, "Ablation: at most this many regulators for each class", ge=1)
     matrix: Literal["estimated", "true"] = option("estimated", "Ablation: true uses the injected matrix")
@@ -92,7 +105,10 @@ class Tlcm(Method):
         if self.regulators:
             kept = capped(task.regulators.classes, self.regulator_cap, trainer.rng("regulators"))
             single_logits = trainer.infer(silver, kept, inputs=task.regulators.inputs)
-            regulator = single_label_matrix(single_logits, trainer.tensor(task.regulators.classes[kept]))
+            classes = trainer.tensor(task.regulators.classes[kept])
+            regulator = single_label_matrix(single_logits, classes)
+            if self.fallback == "pooled":
+                regulator = with_pooled_rows(regulator, classes)
             matrices["with regulators"] = corruption_matrix(logits, labels, regulator)
         return {name: normalise_rows(matrix) if self.normalise else matrix for name, matrix in matrices.items()}
 
@@ -111,17 +127,14 @@ class Tlcm(Method):
                 "mean row sum": matrix.sum(dim=1).mean().item(),
                 "clamped share": ((mixed < 0) | (mixed > 1)).float().mean().item(),
             },
-            warnings=[
-                f"{count} of {classes} classes have no {what}, and count as free of noise there."
-                for what, count in lacking.items()
-                if count
-            ],
+            warnings=[f"{count} of {classes} classes have no {what}." for what, count in lacking.items() if count],
         )
 
 
 class TlcmLiteral(Tlcm):
     faithfulness = "follows the paper"
-    departures = Tlcm.departures[1:]
+    departures = Tlcm.departures[2:]
 
     loss: LossName = option("asl", "The loss of the gold network")
     normalise: bool = option(False, "Clip the matrix at 0 and make its rows sum to 1")
+    fallback: Literal["pooled", "unit"] = option("unit", "The regulator of a class that has none")

@@ -8,7 +8,7 @@ from noisybench.contracts import Rates, UnsupportedError
 from noisybench.toolkit.correction import corrected_loss, normalise_rows
 from noisybench.toolkit.losses import bce
 from noisybench.toolkit.rates import even_matrix
-from noisybench_methods.tlcm import capped, corruption_matrix, single_label_matrix
+from noisybench_methods.tlcm import capped, corruption_matrix, single_label_matrix, with_pooled_rows
 from tests.support import tensor, toy_dataset, train
 
 Z, Y = tensor([[2, -1, 0.5], [-3, 1, 0]]), tensor([[1, 0, 0], [0, 0, 1]])
@@ -65,6 +65,14 @@ def test_absent_classes_get_the_unit_vector():
     assert regulator[1:].tolist() == [[0, 1, 0], [0, 0, 1]]
     assert corruption_matrix(GOLD_LOGITS[:1], GOLD_LABELS[:1], regulator)[2].tolist() == [0, 0, 1]
     assert normalise_rows(tensor([[-1, 0], [1, 3]])).tolist() == [[1, 0], [0.25, 0.75]]
+
+
+def test_a_class_without_regulators_borrows_the_average_one():
+    classes = torch.tensor([0, 1])
+    pooled = with_pooled_rows(single_label_matrix(SINGLE[:2], classes), classes)
+    torch.testing.assert_close(pooled[:2], REGULATOR[:2])
+    np.testing.assert_allclose(pooled[2], [0.122741, 0.122741, 0.754518], atol=1e-5)
+    assert torch.equal(with_pooled_rows(torch.eye(3), classes[:0]), torch.eye(3))
 
 
 def test_the_cap_holds_for_each_class():
