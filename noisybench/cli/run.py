@@ -47,12 +47,14 @@ def run(
     given = flags.as_settings(locals(), ("config", "dry_run"))
 
     from noisybench.grid.request import Request
+    from noisybench.grid.worker import lasting_imports
 
     request = Request.of(given, config)
 
-    from noisybench.api.running import execute
-    from noisybench.grid.plan import make_plan
-    from noisybench.reports.boards import make_boards
+    with lasting_imports():
+        from noisybench.api.running import execute
+        from noisybench.grid.plan import make_plan
+        from noisybench.reports.boards import make_boards
 
     plan = make_plan(request)
     if dry_run:
