@@ -37,4 +37,4 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.speed.targets $(ONLY)
 
 bench-compare: $(VENV)/.installed-dev
-	tests/speed/compare.sh $(BIN)/python "$(BASE)"
+	$(BIN)/python -m tests.speed.compare "$(BASE)"
