@@ -55,7 +55,8 @@ class TextBody(nn.Module):
 
     def __init__(self, model: str) -> None:
         super().__init__()
-        self.model, report = _load("AutoModel", model, output_loading_info=True)
+        # transformers would otherwise swap in kernels from the hub, which no cell's key covers.
+        self.model, report = _load("AutoModel", model, output_loading_info=True, use_kernels=False)
         if self.model.config.is_encoder_decoder:
             raise InputError(f"{model} is an encoder-decoder model. Choose an encoder, such as a BERT.")
         # transformers fills what a checkpoint lacks with random weights. Only the pooler goes unused here.
