@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 MARGIN = 1.4
-MOST_ROUNDS = 3
+ROUNDS = 3
 
 
 def best_times(tree, report):
@@ -31,17 +31,15 @@ def main(commit):
         if archive.returncode:
             raise SystemExit("Name the commit to compare with, as in: make bench-compare BASE=main")
         subprocess.run(["tar", "-x", "-C", checkout], input=archive.stdout, check=True)
-        # A busy moment can slow either side, so a slowdown must outlast further rounds.
-        for _ in range(MOST_ROUNDS):
+        # A busy moment can slow either side, which could fake a slowdown or hide one.
+        for _ in range(ROUNDS):
             for best, tree in ((base, checkout), (now, Path.cwd())):
                 for name, seconds in best_times(tree, Path(scratch, "report.json")).items():
                     best[name] = min(seconds, best.get(name, seconds))
-            ratios = {name: now[name] / base[name] for name in now if name in base}
-            if not (slower := [name for name, ratio in ratios.items() if ratio > MARGIN]):
-                break
+    ratios = {name: now[name] / base[name] for name in now if name in base}
     for name, ratio in ratios.items():
         print(f"{ratio:5.2f}×  {1000 * base[name]:8.1f} ms → {1000 * now[name]:8.1f} ms  {name}")
-    if slower:
+    if slower := [name for name, ratio in ratios.items() if ratio > MARGIN]:
         raise SystemExit(f"More than {MARGIN}× slower than {commit}: {', '.join(slower)}")
 
 
