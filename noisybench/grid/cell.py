@@ -1,6 +1,7 @@
 """Runs one cell and writes its record, whatever becomes of it."""
 
 import shutil
+import time
 import traceback
 from datetime import timedelta
 from pathlib import Path
@@ -13,7 +14,7 @@ from noisybench.grid.cells import code_fingerprint
 from noisybench.grid.jobs import Job
 from noisybench.grid.monitor import ProgressFile, peak_memory, provenance
 from noisybench.grid.rescoring import with_metrics
-from noisybench.pipeline.diagnosis import summarise
+from noisybench.pipeline.diagnosis import detection, summarise
 from noisybench.pipeline.draws import Draw
 from noisybench.pipeline.encoding import Encoded
 from noisybench.pipeline.fitting import Outcome, Setup, fit, fixed_threads, predict
@@ -69,6 +70,7 @@ def _train(job: Job, device: str, progress: ProgressFile, checkpoints: Path) -> 
         raise RuntimeError("The method's or the backbone's code changed after this cell was queued. Run it again.")
     if device.startswith("cuda"):
         torch.cuda.set_device(device)
+    processor_start = time.process_time()
     with fixed_threads(cell.protocol.threads), peak_memory() as peak:
         encoded, draw = Encoded.load(job.encoded), Draw.load(job.draw)
         task = make_task(job.kind, job.label_names, encoded, draw, setup.method.needs(), cell.seed)
@@ -81,6 +83,7 @@ def _train(job: Job, device: str, progress: ProgressFile, checkpoints: Path) -> 
         validation_score=outcome.validation_score,
         history=outcome.history,
         seconds=round(outcome.seconds, 3),
+        processor_seconds=round(time.process_time() - processor_start, 3),
         peak_memory_mb=peak.megabytes,
         model_size=outcome.model_size,
         provenance=provenance(device),
@@ -103,6 +106,8 @@ def _tested(job: Job, record: Record, outcome: Outcome, draw: Draw, test_scores:
         "measured_noise": vars(measured_rates(draw.clean[~draw.trusted], draw.observed[~draw.trusted])),
         "diagnostics": summarise(outcome.diagnostics, draw),
     }
+    if record.cell.protocol.injected:  # otherwise nobody knows which labels are wrong
+        found["detection"] = detection(outcome.diagnostics, draw, "trusted" in record.marks)
     record = with_metrics(Record.model_validate(dict(record) | found), job.metrics, kept)
     job.folder.write_scores(job.header.key, kept)
     return record

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from noisybench.contracts import Array, Diagnostics, PairScores
+from noisybench.evaluation.detection import detection_scores, rate_errors, suspicion_of
 from noisybench.pipeline.draws import Draw
 from noisybench.pipeline.tasks import true_matrix
 
@@ -27,6 +28,15 @@ def summarise(diagnostics: Diagnostics, draw: Draw) -> dict[str, Any]:
         summary["matrix_labels"] = shown.tolist()
         summary["matrices"] = {name: _rounded(matrix[np.ix_(shown, shown)]) for name, matrix in matrices.items()}
     return summary
+
+
+def detection(diagnostics: Diagnostics, draw: Draw, knows_trusted: bool) -> dict[str, float]:
+    """Over the training rows; without the trusted ones for a method that was told which they are."""
+    rows = ~draw.trusted if knows_trusted else slice(None)
+    clean, observed = draw.clean[rows], draw.observed[rows]
+    suspicion = suspicion_of(diagnostics, draw.observed)
+    scores = {} if suspicion is None else detection_scores(clean, observed, suspicion[rows])
+    return scores | (rate_errors(clean, observed, diagnostics.rates) if diagnostics.rates else {})
 
 
 def _histogram(pairs: PairScores, draw: Draw) -> dict[str, list[float]]:

@@ -99,7 +99,11 @@ class Record(Header):
     measured_noise: dict[str, float] = {}
     history: list[dict[str, Any]] = []
     diagnostics: dict[str, Any] = {}
+    detection: dict[str, float] = {}
+    """How well the method's diagnostics match the injected flips, in percent."""
     seconds: float | None = None
+    processor_seconds: float | None = None
+    """Of the attempt that finished the cell. Other programs on the machine hardly change it."""
     peak_memory_mb: float | None = None
     model_size: int | None = None
     """The number of parameters of the network that predicts."""
