@@ -39,6 +39,9 @@ def run(
     rerun: Annotated[
         list[str] | None, typer.Option(metavar="METHOD", help="Train this method's finished cells again.")
     ] = None,
+    curves: Annotated[
+        bool | None, typer.Option("--curves", help="Record the test metrics after each epoch, for the report.")
+    ] = None,
     no_references: flags.NoReferences = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the cells, and train nothing.")] = False,
     debug: flags.Debug = False,

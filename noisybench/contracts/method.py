@@ -10,7 +10,7 @@ from pydantic import model_validator
 from noisybench.contracts.backbone import Backbone
 from noisybench.contracts.component import Component, option
 from noisybench.contracts.dataset import InputKind
-from noisybench.contracts.diagnostics import Predictor
+from noisybench.contracts.diagnostics import Diagnostics, Fitted, Predictor
 from noisybench.contracts.task import Need, Task
 from noisybench.contracts.trainer import Step, Trainer
 
@@ -44,6 +44,11 @@ class Method(Component):
     @abstractmethod
     def fit(self, task: Task, trainer: Trainer) -> Predictor:
         """Train, and return a predictor, or `Fitted` to add diagnostics."""
+
+    def audit(self, task: Task, trainer: Trainer) -> Diagnostics:
+        """The diagnostics alone. Override it if they are known before the last training."""
+        fitted = self.fit(task, trainer)
+        return fitted.diagnostics if isinstance(fitted, Fitted) else Diagnostics()
 
     def needs(self) -> set[Need]:
         """What the task must hold beyond noisy labels. Boards mark it."""

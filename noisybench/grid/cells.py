@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from noisybench.contracts import Backbone, InputError, Method, NoiseModel
-from noisybench.grid.auto import automatic_backbone
 from noisybench.grid.request import Request
 from noisybench.grid.settings import Settings
 from noisybench.pipeline.draws import DrawSettings, measured_rate
@@ -16,6 +15,7 @@ from noisybench.pipeline.loading import Loaded
 from noisybench.pipeline.opening import open_dataset
 from noisybench.pipeline.scoring import canonical_name, require_fit
 from noisybench.pipeline.sources import find_source
+from noisybench.pipeline.suitability import backbone_for, obstacle
 from noisybench.registry.catalogue import BACKBONES, DATASETS, METHODS, NOISE_MODELS, Named
 from noisybench.registry.fingerprint import digest, fingerprint, source_digest
 from noisybench.registry.specs import Spec
@@ -77,16 +77,9 @@ class PlannedCell:
 
     @cached_property
     def skip_reason(self) -> str | None:
-        method, cell, kind = self.method.component, self.cell, self.data.profile.kind
-        needs = method.needs()
-        if kind not in method.input_kinds:
-            return f"it needs {' or '.join(method.input_kinds)} inputs, not {kind}"
-        from_trusted = "trusted" in needs or ("regulators" in needs and cell.protocol.single_label == "keep")
-        if from_trusted and not cell.trusted:
-            return f"it needs trusted rows, and {'--trusted is 0' if cell.protocol.injected else 'the file marks none'}"
-        if needs & {"rates", "matrix"} and not cell.protocol.injected:
-            return "it needs the true noise, which is unknown where none is injected"
-        return method.skip_reason(self.backbone)
+        return obstacle(
+            self.method.component, self.backbone, self.data.profile.kind, self.cell.protocol, self.cell.trusted
+        )
 
 
 def expand_cells(request: Request, device: str) -> list[PlannedCell]:
@@ -133,7 +126,8 @@ def _dataset_cells(request: Request, data: Loaded, device: str) -> Iterator[Plan
         logger.warning("%s: noise is injected, so --trusted draws the trusted rows, not its own column.", data.label)
     names = _display_names(settings)
     seeds = range(settings.first_seed, settings.first_seed + settings.seeds)
-    for backbone, noise_model in itertools.product(_backbones(settings, data, device), noise_models):
+    backbones = [backbone_for(spec, data, device) for spec in BACKBONES.expand(settings.backbone)]
+    for backbone, noise_model in itertools.product(backbones, noise_models):
         line_up = list(_line_up(request, data, noise_model.component))
         for trusted, (rate, noise, method), seed in itertools.product(shares, line_up, seeds):
             cell = Cell(
@@ -183,16 +177,6 @@ def _method(spec: Spec, settings: Settings) -> Named[Method]:
 
 def _display_names(settings: Settings) -> dict[str, str]:
     return {METHODS.build(spec).label: name for spec, name in settings.names.items()}
-
-
-def _backbones(settings: Settings, data: Loaded, device: str) -> Iterator[Named[Backbone]]:
-    kind = data.profile.kind
-    for spec in BACKBONES.expand(settings.backbone):
-        backbone = BACKBONES.build(automatic_backbone(kind, device) if spec.name == "auto" else spec)
-        if kind not in backbone.component.input_kinds:
-            reads = " or ".join(backbone.component.input_kinds)
-            raise InputError(f"{backbone.label} reads {reads}, and {data.label} has {kind}. Try --backbone auto.")
-        yield backbone
 
 
 def _protocol(settings: Settings, injected: bool) -> Protocol:

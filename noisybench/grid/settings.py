@@ -86,6 +86,7 @@ class Settings(BaseModel):
     device: str = "auto"
     rerun: Names = Field(default_factory=list)
     debug: bool = False
+    curves: bool = False
     executor: Literal["local", "slurm"] = "local"
     slurm: Annotated[SlurmTable, BeforeValidator(read_table)] = SlurmTable()
     shard: Annotated[Shard, BeforeValidator(read_shard)] | None = None
@@ -106,6 +107,7 @@ WHOLE_RUN = frozenset(
         "device",
         "rerun",
         "debug",
+        "curves",
         "executor",
         "slurm",
         "shard",

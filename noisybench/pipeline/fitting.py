@@ -73,6 +73,19 @@ class Outcome:
         return sum(parameter.numel() for parameter in self.predictor.network.parameters())
 
 
+def make_trainer(
+    setup: Setup,
+    task: Task,
+    encoder_state: EncoderState,
+    device: str = "cpu",
+    report: Callable[[str], None] = lambda progress: None,
+    checkpoints: Checkpoints | None = None,
+) -> SharedTrainer:
+    rule = setup.protocol.select
+    chooser = _selection(rule) if rule != "last" and task.validation_labels.any() else None
+    return SharedTrainer(task, setup.backbone, encoder_state, setup.recipe, device, chooser, report, checkpoints)
+
+
 def fit(
     setup: Setup,
     task: Task,
@@ -85,9 +98,8 @@ def fit(
     protocol = setup.protocol
     can_validate = bool(task.validation_labels.any())
     selection = _selection(protocol.select)
-    chooser = selection if can_validate and protocol.select != "last" else None
     saves = Checkpoints(checkpoints)
-    trainer = SharedTrainer(task, setup.backbone, encoder_state, setup.recipe, device, chooser, report, saves)
+    trainer = make_trainer(setup, task, encoder_state, device, report, saves)
     returned = setup.method.fit(task, trainer)
     fitted = returned if isinstance(returned, Fitted) else Fitted(returned, Diagnostics())
     scores = predict(fitted.predictor, task.validation_inputs, len(task.label_names))

@@ -7,7 +7,8 @@ how many are; those get soft or flipped targets, and a second network learns fro
 Shapes: N rows, L labels, P pairs. Nothing of size N × L is kept in floating point.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -33,6 +34,7 @@ from noisybench.toolkit.losses import bce
 from noisybench.toolkit.mixtures import high_component_posterior, min_max
 
 _PAIRS_AT_ONCE = 1 << 20
+_PAIRS_SHOWN = 1 << 17
 
 
 def row_blocks(rows: int, labels: int) -> list[slice]:
@@ -59,6 +61,11 @@ def candidate_negatives(labels: Labels, beta: float) -> Labels:
     return ~labels & np.concatenate(
         [relevance(labels[block], correlation) > beta for block in row_blocks(*labels.shape)]
     )
+
+
+def sampled_negatives(labels: Labels) -> Labels:
+    """All negatives of evenly spaced rows: enough for a histogram of what the filter is up against."""
+    return ~labels & (np.arange(len(labels)) % math.ceil(labels.size / _PAIRS_SHOWN) == 0)[:, None]
 
 
 def ranks(logits: Tensor, rows: Tensor, labels: Tensor) -> Tensor:
@@ -152,13 +159,23 @@ class Ilaco(Method):
     soft: bool = option(True, "Soft targets between the quantiles (Eq. 8); false flips them all (Eq. 7)")
 
     def fit(self, task: Task, trainer: Trainer) -> Fitted:
+        diagnostics = self.audit(task, trainer)
+        return Fitted(trainer.train(targets=diagnostics.corrected), diagnostics)
+
+    def audit(self, task: Task, trainer: Trainer) -> Diagnostics:
+        ranked = self.rank and self.negative_rank != "unused"
         candidates = candidate_negatives(task.labels, self.beta) if self.filter else ~task.labels
         positives = PairHistory.of(task.labels, 1.0, self.rank, trainer.device)
-        negatives = PairHistory.of(candidates, 0.0, self.rank and self.negative_rank != "unused", trainer.device)
+        negatives = PairHistory.of(candidates, 0.0, ranked, trainer.device)
         del candidates
-        self.record_history(task, trainer, [positives, negatives])
-        diagnostics = self.correct(task, positives, negatives)
-        return Fitted(trainer.train(targets=diagnostics.corrected), diagnostics)
+        unfiltered = PairHistory.of(sampled_negatives(task.labels), 0.0, ranked, trainer.device)
+        self.record_history(task, trainer, [positives, negatives, unfiltered])
+        found = self.correct(task, positives, negatives)
+        before = PairScores(unfiltered.rows, unfiltered.labels, self.negative_metric(unfiltered))
+        return replace(found, pair_scores={**found.pair_scores, "negatives before the filter (a sample)": before})
+
+    def negative_metric(self, negatives: PairHistory) -> Array:
+        return negatives.metric(self.alpha, self.negative_rank == "reversed")
 
     def record_history(self, task: Task, trainer: Trainer, histories: list[PairHistory]) -> None:
         def observe(network: nn.Module, epoch: int) -> None:
@@ -175,7 +192,7 @@ class Ilaco(Method):
     def correct(self, task: Task, positives: PairHistory, negatives: PairHistory) -> Diagnostics:
         sides = {
             "positives": (positives, positives.metric(self.alpha)),
-            "negatives": (negatives, negatives.metric(self.alpha, self.negative_rank == "reversed")),
+            "negatives": (negatives, self.negative_metric(negatives)),
         }
         corrected = sparse.csr_array(task.labels.shape, dtype=np.float32)
         shares = {}

@@ -1,11 +1,11 @@
 import pytest
 from scipy.special import expit
 
-from noisybench.grid.auto import automatic_backbone
 from noisybench.grid.presets import PRESETS
 from noisybench.grid.request import Request
 from noisybench.pipeline.loading import with_test_split
 from noisybench.pipeline.sources import find_source, read
+from noisybench.pipeline.suitability import automatic_backbone
 from noisybench.registry.catalogue import BACKBONES, METHODS
 from noisybench.results.folder import ResultsFolder
 

@@ -1,0 +1,1 @@
+"""For a user's own noisy data: audits, saved models and the scikit-learn estimator."""

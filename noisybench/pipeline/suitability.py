@@ -1,0 +1,38 @@
+"""Which backbone suits a dataset, and whether a method can run on both."""
+
+from noisybench.contracts import Backbone, InputError, InputKind, Method
+from noisybench.pipeline.loading import Loaded
+from noisybench.registry.catalogue import BACKBONES, Named
+from noisybench.registry.specs import Spec
+from noisybench.results.records import Protocol
+
+
+def automatic_backbone(kind: InputKind, device: str) -> str:
+    """A backbone whose cells finish in minutes on this device."""
+    if kind != "image":
+        return "mlp"
+    # Frozen on a GPU too: fine-tuning passes every image through the network in each epoch of each cell.
+    model = "resnet50.a1_in1k" if device.startswith("cuda") else "resnet18.a1_in1k"
+    return f"timm[model={model},frozen=true]"
+
+
+def backbone_for(spec: Spec, data: Loaded, device: str) -> Named[Backbone]:
+    kind = data.profile.kind
+    backbone = BACKBONES.build(automatic_backbone(kind, device) if spec.name == "auto" else spec)
+    if kind not in backbone.component.input_kinds:
+        reads = " or ".join(backbone.component.input_kinds)
+        raise InputError(f"{backbone.label} reads {reads}, and {data.label} has {kind}. Try --backbone auto.")
+    return backbone
+
+
+def obstacle(method: Method, backbone: Backbone, kind: InputKind, protocol: Protocol, trusted: float) -> str | None:
+    """Why the method cannot run, if it cannot."""
+    needs = method.needs()
+    if kind not in method.input_kinds:
+        return f"it needs {' or '.join(method.input_kinds)} inputs, not {kind}"
+    from_trusted = "trusted" in needs or ("regulators" in needs and protocol.single_label == "keep")
+    if from_trusted and not trusted:
+        return f"it needs trusted rows, and {'--trusted is 0' if protocol.injected else 'the file marks none'}"
+    if needs & {"rates", "matrix"} and not protocol.injected:
+        return "it needs the true noise, which is unknown where none is injected"
+    return method.skip_reason(backbone)
