@@ -4,6 +4,7 @@ It does nothing about noise but regularise. Nor does it use the trainer, or torc
 """
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,20 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.multiclass import OneVsRestClassifier
 
-from noisybench.contracts import Array, Backbone, Diagnostics, Fitted, Labels, Matrix, Method, Task, Trainer, option
+from noisybench.contracts import (
+    Array,
+    Backbone,
+    Diagnostics,
+    Fitted,
+    Labels,
+    Matrix,
+    Method,
+    NetworkSpec,
+    Predictor,
+    Task,
+    Trainer,
+    option,
+)
 
 _STEP = 3.0
 
@@ -67,6 +81,13 @@ class Logistic(Method):
         c, model, unconverged = self.search(task)
         advice = f"{unconverged} labels had not converged. Try logistic[iterations={5 * self.iterations}]."
         return Fitted(model, Diagnostics(facts={"C": c}, warnings=[advice] if unconverged else []))
+
+    def save_predictor(self, predictor: Predictor) -> dict[str, Array]:
+        assert isinstance(predictor, LinearModel)
+        return {"weights": predictor.weights, "biases": predictor.biases}
+
+    def restore_predictor(self, arrays: Mapping[str, Array], spec: NetworkSpec, trainer: Trainer) -> LinearModel:
+        return LinearModel(arrays["weights"], arrays["biases"])
 
     def search(self, task: Task) -> tuple[float, LinearModel, int]:
         """Climb from `c`: upwards or, if the first step up loses, downwards."""

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
 
 from pydantic import model_validator
 
-from noisybench.contracts.backbone import Backbone
+from noisybench.contracts.arrays import Array
+from noisybench.contracts.backbone import Backbone, NetworkSpec
 from noisybench.contracts.component import Component, option
 from noisybench.contracts.dataset import InputKind
 from noisybench.contracts.diagnostics import Diagnostics, Fitted, Predictor
+from noisybench.contracts.errors import UnsupportedError
 from noisybench.contracts.task import Need, Task
-from noisybench.contracts.trainer import Step, Trainer
+from noisybench.contracts.trainer import Model, Step, Trainer
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Tensor, nn
 
 Faithfulness: TypeAlias = Literal[
     "follows the authors' code", "follows the paper", "adapted", "reconstructed without a source", "original"
@@ -69,6 +72,24 @@ class Method(Component):
     def nominal_threshold(self) -> float:
         """The probability above which the method's authors call a label positive."""
         return 0.5
+
+    def blank_network(self, spec: NetworkSpec, trainer: Trainer) -> nn.Module:
+        """An untrained network for saved weights. Override it if `fit` returns another than the backbone's."""
+        return trainer.network()
+
+    def save_predictor(self, predictor: Predictor) -> dict[str, Array]:
+        """The predictor as arrays of numbers. Override it, with `restore_predictor`, if `fit` returns no `Model`."""
+        if not isinstance(predictor, Model):
+            raise UnsupportedError("its predictor is not a Model, and it does not define save_predictor")
+        return {name: value.cpu().numpy() for name, value in predictor.network.state_dict().items()}
+
+    def restore_predictor(self, arrays: Mapping[str, Array], spec: NetworkSpec, trainer: Trainer) -> Predictor:
+        """From what `save_predictor` gave. The trainer holds no rows: it builds networks and infers."""
+        import torch
+
+        network = self.blank_network(spec, trainer)
+        network.load_state_dict({name: torch.tensor(value) for name, value in arrays.items()})
+        return Model(network.to(trainer.device), trainer)
 
 
 class LossMethod(Method):
