@@ -14,6 +14,7 @@ from noisybench.grid.cells import code_fingerprint
 from noisybench.grid.jobs import Job
 from noisybench.grid.monitor import ProgressFile, peak_memory, provenance
 from noisybench.grid.rescoring import with_metrics
+from noisybench.pipeline.curves import CurveRecorder, saved_points
 from noisybench.pipeline.diagnosis import detection, summarise
 from noisybench.pipeline.draws import Draw
 from noisybench.pipeline.encoding import Encoded
@@ -22,6 +23,7 @@ from noisybench.pipeline.tasks import make_task
 from noisybench.registry.catalogue import BACKBONES, METHODS
 from noisybench.results.records import Record
 from noisybench.toolkit.rates import measured_rates
+from noisybench.training.watching import watched_by
 
 _MEMORY_ADVICE = "Out of memory. Try fewer --workers, or a smaller batch, as in --backbone 'NAME[batch_size=16]'."
 
@@ -31,7 +33,7 @@ def run_cell(job: Job, device: str) -> None:
     progress = ProgressFile(folder.work_file(header.key, "progress"))
     with folder.lock(header.key):
         new = job.new_record()
-        if new and new.status == "ok" and new.metrics.keys() >= {*job.metrics}:
+        if new and job.done_by(new):
             return  # another run that shares the folder has done it meanwhile
         checkpoints = _checkpoint_folder(job)
         try:
@@ -45,7 +47,7 @@ def run_cell(job: Job, device: str) -> None:
         # A node's clock may lag behind that of the machine which planned the job and looks for a newer record.
         folder.write(record.model_copy(update={"written": max(record.written, job.planned + timedelta.resolution)}))
         shutil.rmtree(checkpoints, ignore_errors=True)
-        for path in (progress.path, folder.work_file(header.key, "replaces")):
+        for path in (progress.path, folder.work_file(header.key, "replaces"), _curves_file(job)):
             path.unlink(missing_ok=True)
     if device.startswith("cuda"):
         torch.cuda.empty_cache()  # other workers share the card
@@ -60,7 +62,15 @@ def _checkpoint_folder(job: Job) -> Path:
         if not replaces.exists() or replaces.read_text() != stamp:
             shutil.rmtree(checkpoints, ignore_errors=True)
             replaces.write_text(stamp)
+    if not job.curves:
+        _curves_file(job).unlink(missing_ok=True)  # the checkpoints are about to run ahead of it
+    elif saved_points(_curves_file(job), job.metrics) is None:
+        shutil.rmtree(checkpoints, ignore_errors=True)  # resuming would leave their epochs out of the curves
     return checkpoints
+
+
+def _curves_file(job: Job) -> Path:
+    return job.folder.work_file(job.header.key, "curves")
 
 
 def _train(job: Job, device: str, progress: ProgressFile, checkpoints: Path) -> Record:
@@ -74,16 +84,23 @@ def _train(job: Job, device: str, progress: ProgressFile, checkpoints: Path) -> 
     with fixed_threads(cell.protocol.threads), peak_memory() as peak:
         encoded, draw = Encoded.load(job.encoded), Draw.load(job.draw)
         task = make_task(job.kind, job.label_names, encoded, draw, setup.method.needs(), cell.seed)
-        outcome = fit(setup, task, encoded.state, device, progress, checkpoints)
+        recorder = None
+        if job.curves:
+            test_inputs = encoded.rows("test", draw.test_rows)
+            recorder = CurveRecorder(setup, task, draw, test_inputs, job.metrics, _curves_file(job))
+        with watched_by(recorder):
+            outcome = fit(setup, task, encoded.state, device, progress, checkpoints)
         if not job.trial:
             test_scores = predict(outcome.predictor, encoded.rows("test", draw.test_rows), len(job.label_names))
+    processor_seconds = time.process_time() - processor_start - (recorder.processor_seconds if recorder else 0)
     record = job.header.concluded(
         "ok",
-        warnings=outcome.warnings,
+        warnings=(*outcome.warnings, *(recorder.warnings() if recorder else ())),
         validation_score=outcome.validation_score,
         history=outcome.history,
+        curves=recorder.curves(len(outcome.history)) if recorder else None,
         seconds=round(outcome.seconds, 3),
-        processor_seconds=round(time.process_time() - processor_start, 3),
+        processor_seconds=round(processor_seconds, 3),
         peak_memory_mb=peak.megabytes,
         model_size=outcome.model_size,
         provenance=provenance(device),

@@ -27,6 +27,8 @@ class Job:
     """True if several such cells fit on one GPU."""
     trial: bool = False
     """True for a trial of tuning, whose data has no test split."""
+    curves: bool = False
+    """True to record the test metrics after each epoch."""
 
     @property
     def title(self) -> str:
@@ -36,6 +38,11 @@ class Job:
         """The cell's record, if it was written after this job was planned."""
         stored = self.folder.record(self.header.key)
         return stored if stored and stored.written > self.planned else None
+
+    def done_by(self, record: Record) -> bool:
+        """Whether the record holds all that this job was to find."""
+        measured = record.status == "ok" and record.metrics.keys() >= {*self.metrics}
+        return measured and (not self.curves or record.has_curves(self.metrics))
 
     def record_loss(self, reason: str, traceback: str) -> None:
         """For a job that ended without a word. Its checkpoints stay, for the next attempt."""

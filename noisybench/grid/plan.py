@@ -28,6 +28,7 @@ class Plan:
     """Records that need writing but no training: skipped, rescored, renamed or current again."""
     made: datetime = field(default_factory=now)
     """Just before the records were read: a newer one is the work of a job that was still running."""
+    curves: bool = False
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -40,7 +41,8 @@ def make_plan(request: Request) -> Plan:
     metrics = tuple(dict.fromkeys(map(canonical_name, settings.metrics or DEFAULT_METRICS)))
     rerun = {METHODS.build(spec).label for spec in METHODS.expand(settings.rerun)}
     cells = expand_cells(request, job_devices(settings)[0])
-    plan = Plan(ResultsFolder(settings.out.absolute()), encoding_device(settings), metrics, cells)
+    folder = ResultsFolder(settings.out.absolute())
+    plan = Plan(folder, encoding_device(settings), metrics, cells, curves=settings.curves)
     if absent := rerun - {name for planned in plan.cells for name in (planned.method.name, planned.cell.method)}:
         raise InputError(f"--rerun {min(absent)}: the grid has no such method. Add it to --methods.")
     if settings.shard:
@@ -75,6 +77,7 @@ def make_jobs(plan: Plan, trials: bool = False) -> list[Job]:
             planned=plan.made,
             light=planned.setup.backbone.encodes_to() == "vectors",
             trial=trials,
+            curves=plan.curves and not trials,
         )
         for planned, drawn in zip(plan.pending, draws, strict=True)
     ]
@@ -82,6 +85,8 @@ def make_jobs(plan: Plan, trials: bool = False) -> list[Job]:
 
 def _without_training(planned: PlannedCell, stored: Record | None, plan: Plan) -> Record | None:
     if stored and stored.status == "ok":
+        if plan.curves and not stored.has_curves(plan.metrics):
+            return None
         return completed(stored.model_copy(update=dict(planned.header)), plan.metrics, plan.folder)
     if reason := planned.skip_reason:
         return planned.header.concluded("skipped", reason=reason, written=stored.written if stored else now())

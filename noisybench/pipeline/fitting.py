@@ -107,21 +107,24 @@ def fit(
     warnings = tuple(fitted.diagnostics.warnings)
     if protocol.validation and not can_validate:
         warnings += ("No validation label is positive, so the last epoch and the nominal threshold are used.",)
-    if protocol.threshold == "validation" and can_validate:
-        cutoff = best_cutoff(task.validation_labels, scores)
-    else:
-        fixed = protocol.threshold
-        cutoff = logit(setup.method.nominal_threshold() if isinstance(fixed, str) else fixed)
     return Outcome(
         predictor=fitted.predictor,
         diagnostics=fitted.diagnostics,
         validation_scores=scores,
         validation_score=selection(task.validation_labels, scores) if can_validate else None,
-        cutoff=cutoff,
+        cutoff=choose_cutoff(setup, task, scores),
         history=[asdict(history) for history in trainer.histories],
         warnings=warnings,
         seconds=saves.seconds,
     )
+
+
+def choose_cutoff(setup: Setup, task: Task, validation_scores: Array) -> float:
+    """The logit above which a pair is predicted."""
+    rule = setup.protocol.threshold
+    if rule == "validation" and task.validation_labels.any():
+        return best_cutoff(task.validation_labels, validation_scores)
+    return logit(setup.method.nominal_threshold() if isinstance(rule, str) else rule)
 
 
 def predict(predictor: Predictor, inputs: Matrix, labels: int) -> Array:

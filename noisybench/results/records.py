@@ -1,5 +1,6 @@
 """The JSON record of one cell."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -14,6 +15,9 @@ DEFAULT_METRICS = ("P@1", "P@3", "P@5", "N@3", "N@5", "mAP", "CF1", "OF1")
 REFERENCE_METHOD = "bce"
 
 Status = Literal["ok", "failed", "skipped"]
+
+Curve = dict[str, list[float | None]]
+"""Each test metric after each epoch of one training; empty if its network does not predict the labels."""
 
 
 class Frozen(BaseModel):
@@ -98,6 +102,8 @@ class Record(Header):
     counts: dict[str, int] = {}
     measured_noise: dict[str, float] = {}
     history: list[dict[str, Any]] = []
+    curves: list[Curve] | None = None
+    """One for each training of `history`. None unless the cell ran with --curves."""
     diagnostics: dict[str, Any] = {}
     detection: dict[str, float] = {}
     """How well the method's diagnostics match the injected flips, in percent."""
@@ -108,3 +114,7 @@ class Record(Header):
     model_size: int | None = None
     """The number of parameters of the network that predicts."""
     provenance: dict[str, str] = {}
+
+    def has_curves(self, metrics: Iterable[str]) -> bool:
+        wanted = set(metrics)
+        return self.curves is not None and all(wanted <= curve.keys() for curve in self.curves if curve)

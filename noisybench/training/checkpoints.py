@@ -6,7 +6,8 @@ returns at once, the interrupted one continues, and one without a file runs agai
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -34,6 +35,13 @@ class Checkpoints:
     def seconds(self) -> float:
         """The cell's time so far, its earlier attempts included."""
         return time.perf_counter() - self._started
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For work that is not the method's."""
+        start = time.perf_counter()
+        yield
+        self._started += time.perf_counter() - start
 
     def save_if_due(self, number: int, loop: Loop, memory: Mapping[str, Tensor]) -> None:
         waited = self.seconds if loop.finished else self.seconds - self._saved

@@ -30,12 +30,13 @@ from noisybench.contracts import (
 from noisybench.contracts.network import Network
 from noisybench.toolkit.feeds import matrix_feed, plan_on_device
 from noisybench.toolkit.seeds import stream, stream_seed
+from noisybench.training import watching
 from noisybench.training.checkpoints import Checkpoints
 from noisybench.training.devices import Precision
 from noisybench.training.loop import History, Loop
 from noisybench.training.optimiser import Optimiser
 from noisybench.training.steps import StepSource
-from noisybench.training.weights import Average
+from noisybench.training.weights import Average, twin
 
 Selection = Callable[[Labels, Array], float]
 """Validation labels and logits to the score by which a checkpoint is chosen."""
@@ -110,7 +111,8 @@ class SharedTrainer(Trainer):
             seed=self._task.seed,
         )
         stateless = not (objective or observers or stage.plan or stage.score or stage.on_gradients)
-        self._run(loop, {} if memory is None and stateless else memory)
+        watched = stage.inputs is None and watching.is_watched()
+        self._run(loop, {} if memory is None and stateless else memory, watched)
         return Model(network, self, loop.history.chosen)
 
     @torch.no_grad()
@@ -144,7 +146,7 @@ class SharedTrainer(Trainer):
         network.train(was_training)
         return outputs if np.array_equal(wanted, rows) else outputs[plan_on_device([asked], device)[0]]
 
-    def _run(self, loop: Loop, memory: Mapping[str, Tensor] | None) -> None:
+    def _run(self, loop: Loop, memory: Mapping[str, Tensor] | None, watched: bool) -> None:
         """Without `memory`, a method may hold state that a checkpoint would miss, so none is kept."""
         self.histories.append(loop.history)
         number = len(self.histories)
@@ -153,10 +155,19 @@ class SharedTrainer(Trainer):
         while not loop.finished:
             self._report(f"training {number}, epoch {len(loop.history.loss) + 1}/{loop.epochs}")
             loop.run_epoch()
+            if watched:
+                self._show(number - 1, loop)
             if memory is not None:
                 self._checkpoints.save_if_due(number, loop, memory)
         loop.keep_chosen_weights()
         self._seed_globals()
+
+    def _show(self, training: int, loop: Loop) -> None:
+        def predictor() -> Model:
+            return Model(twin(loop.source.network, loop.average.weights), self)
+
+        with self._checkpoints.paused():
+            watching.show(training, len(loop.history.loss) - 1, predictor)
 
     def _source(
         self, network: nn.Module, targets: Matrix | Tensor | None, rows: Array | None, stage: Stage

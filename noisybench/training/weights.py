@@ -1,5 +1,6 @@
 """Copies and running averages of a network's weights."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -26,6 +27,15 @@ def restore(network: nn.Module, weights: Weights) -> None:
     current = dict(network.named_parameters()) | dict(network.named_buffers())
     for name, value in weights.items():
         current[name].copy_(value)
+
+
+def twin(network: nn.Module, weights: Weights) -> nn.Module:
+    """A copy that holds `weights`. Whatever its calls change or remember, the original never sees."""
+    kept = [value for module in network.modules() for value in vars(module).values() if isinstance(value, Tensor)]
+    # deepcopy refuses a tensor that is part of a graph, such as features kept from the last batch.
+    copied = copy.deepcopy(network, {id(value): value.detach().clone() for value in kept if not value.is_leaf})
+    restore(copied, weights)
+    return copied
 
 
 class Average:
