@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -10,8 +10,13 @@ import numpy as np
 
 from noisybench.contracts.arrays import Array, Labels, Matrix
 from noisybench.contracts.component import Component
+from noisybench.contracts.new_rows import InputColumns, ModelInputs, NewRows
+from noisybench.contracts.errors import UnsupportedError
 
 InputKind: TypeAlias = Literal["features", "text", "image"]
+
+Changes: TypeAlias = Mapping[int, Mapping[str, bool]]
+"""Labels to set or clear in one file: by the row's place among its data rows, then by the label's name."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,10 @@ class Split:
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
         return Split(**{name: column[rows] for name, column in columns.items() if column is not None})
 
+    def numbered(self) -> "Split":
+        """With `positions`, so that rows can be left out and the rest still be found in their file."""
+        return replace(self, positions=np.arange(len(self))) if self.positions is None else self
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -57,6 +66,7 @@ class Dataset:
     """What the loader chose or found, printed when the data is loaded."""
     user_file: bool = False
     """True for a user's own file, whose labels may be noisy before any noise is injected."""
+    columns: InputColumns = field(default_factory=InputColumns)
 
     @property
     def splits(self) -> dict[str, Split]:
@@ -82,11 +92,27 @@ class DatasetSource(Component):
     def load(self) -> Dataset:
         """Read the data. Raise `InputError` if it is missing or malformed."""
 
+    def new_rows(self, model: ModelInputs) -> NewRows:
+        """Rows for a saved model to predict. A format overrides it to read a file that has no labels."""
+        dataset = self.load()
+        rows, notes = dataset.test or dataset.train, ["Predicting its test split."] if dataset.test else []
+        if dataset.kind == "features" and not (model.columns.names and model.columns == dataset.columns):
+            notes.append("The features are matched by their order, not by name.")
+        return NewRows(dataset.kind, rows.inputs, rows.ids, tuple(notes))
+
     def origins(self) -> Sequence[Path] | None:
         """Every file and folder that `load` reads, or None if that is not known.
 
         While these, the options and the plugin's code are unchanged, a grid loads the data only if a cell needs it.
         """
+        return None
+
+    def absence(self) -> str | None:
+        """If the data is not on this machine, how to get it. A dry run asks this first, and then does not `load`."""
+        return None
+
+    def expected_kind(self) -> InputKind | None:
+        """The kind of inputs that absent data will have. Without it, a dry run cannot list the data's cells."""
         return None
 
 
@@ -99,3 +125,15 @@ class Format(DatasetSource):
     @abstractmethod
     def accepts(cls, path: Path) -> bool:
         """Whether this file or folder looks like the format, by its name and at most its first lines."""
+
+    def split_files(self) -> Mapping[str, Path]:
+        """Each split's file, where that is known. A lone file is listed as "train", whichever splits it holds."""
+        return {} if self.path.is_dir() else {"train": self.path}
+
+    def write_corrected(self, changes: Mapping[Path, Changes], folder: Path, kind: InputKind) -> "Format":
+        """Copy the `split_files` into the empty `folder`, with these changes and no others; return the copy's reader.
+
+        `kind` is that of the dataset as it was loaded.
+        Optional: if it raises `UnsupportedError`, an audit writes a plain table of the corrected labels.
+        """
+        raise UnsupportedError("its format cannot be written")
