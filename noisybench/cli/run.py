@@ -1,6 +1,6 @@
 """`noisybench run`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,9 +8,6 @@ from noisybench.cli import flags
 from noisybench.cli.console import CELL_FAILED, command
 from noisybench.cli.leaderboard import print_boards
 from noisybench.reports.escaping import printable
-
-if TYPE_CHECKING:
-    from noisybench.grid.plan import Plan
 
 
 @command
@@ -36,6 +33,10 @@ def run(
     shard: flags.Shard = None,
     preset: flags.Preset = None,
     config: flags.Config = None,
+    options: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LIST", help="Options for methods that the grid already has, as in lsfa[hidden=32]."),
+    ] = None,
     rerun: Annotated[
         list[str] | None, typer.Option(metavar="METHOD", help="Train this method's finished cells again.")
     ] = None,
@@ -43,39 +44,32 @@ def run(
         bool | None, typer.Option("--curves", help="Record the test metrics after each epoch, for the report.")
     ] = None,
     no_references: flags.NoReferences = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the cells, and train nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the cells and any missing data; fetch and train nothing.")
+    ] = False,
     debug: flags.Debug = False,
 ) -> None:
     """Train methods across noise rates and print the leaderboards."""
-    given = flags.as_settings(locals(), ("config", "dry_run"))
+    given = flags.as_settings(locals(), ("config", "options", "dry_run"))
 
-    from noisybench.grid.request import Request
+    from noisybench.grid.request import Request, method_options
     from noisybench.grid.worker import lasting_imports
 
-    request = Request.of(given, config)
+    request = Request.of(given | {"options": method_options(options or [])}, config, dry_run)
 
     with lasting_imports():
         from noisybench.api.running import execute
+        from noisybench.grid.dry_run import listing
         from noisybench.grid.plan import make_plan
         from noisybench.reports.boards import make_boards
 
     plan = make_plan(request)
     if dry_run:
-        _print_cells(plan)
+        for line in listing(request, plan):
+            print(printable(line))
         return
     keys = {planned.header.key for planned in plan.cells}
     records = [record for record in execute(plan, request.settings) if record.key in keys]
     print_boards(make_boards(records, plan.shown_metrics))
     if any(record.status == "failed" for record in records):
         raise typer.Exit(CELL_FAILED)
-
-
-def _print_cells(plan: "Plan") -> None:
-    from noisybench.grid.jobs import cell_title
-
-    pending = {planned.cell for planned in plan.pending}
-    for planned in plan.cells:
-        state = f"skipped, as {planned.skip_reason}" if planned.skip_reason else "finished"
-        place = f"{cell_title(planned.header)}, {planned.cell.backbone}, trusted {planned.cell.trusted:g}"
-        print(printable(f"{place}: {'to train' if planned.cell in pending else state}"))
-    print(f"{len(plan.cells)} cells, {len(pending)} to train.")

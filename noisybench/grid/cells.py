@@ -2,17 +2,20 @@
 
 import itertools
 import logging
+import math
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
-from noisybench.contracts import Backbone, InputError, Method, NoiseModel
+from noisybench.contracts import Backbone, Component, DatasetSource, InputError, Method, NoiseModel
 from noisybench.grid.request import Request
 from noisybench.grid.settings import Settings
 from noisybench.pipeline.draws import DrawSettings, measured_rate
 from noisybench.pipeline.fitting import Setup
 from noisybench.pipeline.loading import Loaded
-from noisybench.pipeline.opening import open_dataset
+from noisybench.pipeline.opening import Absent, open_dataset, open_without_fetching
 from noisybench.pipeline.scoring import canonical_name, require_fit
 from noisybench.pipeline.sources import find_source
 from noisybench.pipeline.suitability import backbone_for, obstacle
@@ -40,6 +43,7 @@ class PlannedCell:
     noise_model: NoiseModel
     display_name: str
     notes: tuple[str, ...]
+    dry_run: bool = False
 
     @cached_property
     def setup(self) -> Setup:
@@ -50,25 +54,45 @@ class PlannedCell:
         return DrawSettings(self.noise_model, self.cell.rate, self.cell.trusted, self.cell.seed, self.cell.protocol)
 
     @cached_property
-    def header(self) -> Header:
+    def missing_files(self) -> dict[Path, Component]:
+        """Such as word vectors, each with the part that reads it."""
+        parts = (self.setup.backbone, self.backbone, self.setup.method, self.noise_model)
+        return {path: part for part in parts for path in part.files() if not os.path.exists(path)}  # noqa: PTH110 - never raises
+
+    @property
+    def missing(self) -> list[str]:
+        """The names of the dataset and the files that it needs and this machine lacks."""
+        return [*([self.data.label] if isinstance(self.data, Absent) else []), *map(str, self.missing_files)]
+
+    @property
+    def _own_network(self) -> bool:
+        return self.setup.backbone is not self.backbone or not self.setup.method.uses_trainer
+
+    def _key(self) -> str:
+        if self.dry_run and self.missing:
+            return ""  # it depends on their content, so no record can be matched to this cell
         setup = self.setup
-        parts = {"method": setup.method, "backbone": setup.backbone, "noise_model": self.noise_model}
         decisive = [
             self.cell.model_dump(),
             self.data.profile.summary.hash,
             code_fingerprint(setup),
             fingerprint(self.noise_model),
         ]
-        own_network = setup.backbone is not self.backbone or not setup.method.uses_trainer
-        if own_network:  # it may be built on the grid's backbone, as MPVAE is on its encoder
+        if self._own_network:  # it may be built on the grid's backbone, as MPVAE is on its encoder
             decisive.append(fingerprint(self.backbone))
+        return digest([*decisive, setup.recipe.model_dump()])
+
+    @cached_property
+    def header(self) -> Header:
+        setup = self.setup
+        parts = {"method": setup.method, "backbone": setup.backbone, "noise_model": self.noise_model}
         return Header(
-            key=digest([*decisive, setup.recipe.model_dump()]),
+            key=self._key(),
             cell=self.cell,
             noise=self.noise,
             data=self.data.profile.summary,
             display_name=self.display_name,
-            marks=(*sorted(setup.method.needs()), *(["own-network"] if own_network else [])),
+            marks=(*sorted(setup.method.needs()), *(["own-network"] if self._own_network else [])),
             notes=self.notes,
             parameters={name: part.model_dump(mode="json") for name, part in {**parts, "recipe": setup.recipe}.items()},
             sources={name: source_digest(type(part)) for name, part in parts.items()}
@@ -82,41 +106,50 @@ class PlannedCell:
         )
 
 
+def dataset_sources(request: Request) -> dict[str, Named[DatasetSource]]:
+    return {source.label: source for source in map(find_source, DATASETS.expand(request.settings.datasets))}
+
+
 def expand_cells(request: Request, device: str) -> list[PlannedCell]:
-    sources = {source.label: source for source in map(find_source, DATASETS.expand(request.settings.datasets))}
+    sources, noise_models = dataset_sources(request), {}
     for label in sources:  # every name and option, before the first slow read
-        _check(request, label)
+        specs = NOISE_MODELS.expand(request.settings_for(label).noise_model)
+        noise_models[label] = [NOISE_MODELS.build(spec) for spec in specs]
+        _check(request, label, len(specs))
     cells: dict[Cell, PlannedCell] = {}
     for label, source in sources.items():
-        data = open_dataset(source)
+        data = open_without_fetching(source) if request.dry_run else open_dataset(source)
+        if data is None:
+            continue
         for note in data.profile.notes:
             logger.info("%s: %s", label, note)
-        cells |= {planned.cell: planned for planned in _dataset_cells(request, data, device)}
+        cells |= {planned.cell: planned for planned in _dataset_cells(request, data, noise_models[label], device)}
     return list(cells.values())
 
 
-def _check(request: Request, dataset: str) -> None:
+def _check(request: Request, dataset: str, noise_models: int) -> None:
     settings = request.settings_for(dataset)
     methods = max(len(_methods(request.settings_for(dataset, rate))) for rate in [None, *settings.noise])
-    noise_models = [NOISE_MODELS.build(spec) for spec in NOISE_MODELS.expand(settings.noise_model)]
     backbones = BACKBONES.expand(settings.backbone)
     for spec in backbones:
         if spec != Spec("auto"):
             BACKBONES.build(spec)
     _protocol(settings, injected=True)
     _display_names(settings)
-    count = methods * len(noise_models) * len(backbones) * len(settings.noise) * len(settings.trusted) * settings.seeds
+    count = methods * noise_models * len(backbones) * len(settings.noise) * len(settings.trusted) * settings.seeds
     if count > MOST_CELLS:
         raise InputError(f"{dataset} would have {count:,} cells; the limit is {MOST_CELLS:,}. --seeds is a count.")
 
 
-def _dataset_cells(request: Request, data: Loaded, device: str) -> Iterator[PlannedCell]:
+def _dataset_cells(
+    request: Request, data: Loaded, noise_models: list[Named[NoiseModel]], device: str
+) -> Iterator[PlannedCell]:
     settings = request.settings_for(data.label)
-    noise_models = [NOISE_MODELS.build(spec) for spec in NOISE_MODELS.expand(settings.noise_model)]
     adds_noise = any(settings.noise) or not all(model.component.takes_rate for model in noise_models)
     protocol = _protocol(settings, injected=adds_noise or not data.profile.summary.user_file)
     selection = [] if protocol.select in ("validation", "last") else [protocol.select]
-    require_fit([*(settings.metrics or []), *selection], data.profile.summary.labels, data.label)
+    if not isinstance(data, Absent):
+        require_fit([*(settings.metrics or []), *selection], data.profile.summary.labels, data.label)
     shares = settings.trusted
     if not protocol.injected:
         marked = data.profile.trusted_share
@@ -150,6 +183,7 @@ def _dataset_cells(request: Request, data: Loaded, device: str) -> Iterator[Plan
                 noise_model.component,
                 name,
                 tuple(settings.notes),
+                request.dry_run,
             )
 
 
@@ -158,20 +192,25 @@ def _line_up(request: Request, data: Loaded, model: NoiseModel) -> Iterator[tupl
     settings = request.settings_for(data.label)
     rates: list[float | None] = [*sorted(settings.noise)] if model.takes_rate else [None]
     for rate in rates:
-        noise = measured_rate(data, model) if rate is None else rate
+        noise = _measured_rate(data, model) if rate is None else rate
         yield from ((rate, noise, method) for method in _methods(request.settings_for(data.label, rate)))
     if settings.references:
-        yield 0.0, 0.0, _method(Spec(REFERENCE_METHOD), request.settings_for(data.label, 0.0))
+        yield 0.0, 0.0, build_method(Spec(REFERENCE_METHOD), request.settings_for(data.label, 0.0))
+
+
+def _measured_rate(data: Loaded, model: NoiseModel) -> float:
+    return math.nan if isinstance(data, Absent) else measured_rate(data, model)
 
 
 def _methods(settings: Settings) -> list[Named[Method]]:
     for name in settings.options:
         METHODS.load(name)
     specs = METHODS.expand([*settings.methods, *([REFERENCE_METHOD] if settings.references else [])])
-    return [_method(spec, settings) for spec in specs]
+    return [build_method(spec, settings) for spec in specs]
 
 
-def _method(spec: Spec, settings: Settings) -> Named[Method]:
+def build_method(spec: Spec, settings: Settings) -> Named[Method]:
+    """Its own options win over those that the settings hold for its name."""
     return METHODS.build(Spec(spec.name, {**settings.options.get(spec.name, {}), **spec.options}))
 
 

@@ -1,8 +1,8 @@
 """Merges a preset, a grid file and flags, each winning over the one before."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from noisybench.grid.presets import PRESETS
 from noisybench.grid.settings import PER_RATE, WHOLE_RUN, Settings, Share
 from noisybench.pipeline.sources import find_source
 from noisybench.registry.catalogue import suggestion, validated
-from noisybench.registry.specs import parse
+from noisybench.registry.specs import parse, split_outside_brackets
 
 GRID_FORMAT = 1
 
@@ -31,6 +31,7 @@ class Layer:
     values: Mapping[str, Any]
     dataset: str | None = None
     rate: float | None = None
+    of_preset: bool = False
 
     def covers(self, dataset: str | None, rate: float | None) -> bool:
         names = (None,) if dataset is None else (None, dataset, parse(dataset).name)
@@ -40,9 +41,11 @@ class Layer:
 @dataclass(frozen=True)
 class Request:
     layers: tuple[Layer, ...]
+    dry_run: bool = False
+    """The cells are only to be listed: nothing is fetched, and missing data is no error."""
 
     @classmethod
-    def of(cls, flags: Mapping[str, Any], config: Path | None = None) -> "Request":
+    def of(cls, flags: Mapping[str, Any], config: Path | None = None, dry_run: bool = False) -> "Request":
         """Flags that are None count as not given."""
         flags = {name: value for name, value in flags.items() if value is not None}
         validated(Settings, flags, "Bad setting")
@@ -51,8 +54,8 @@ class Request:
         if preset := flags.get("preset", file.get("preset")):
             if preset not in PRESETS:
                 raise InputError(f"There is no preset {preset!r}. {suggestion(preset, PRESETS)}")
-            layers = [*_layers(PRESETS[preset], preset), *layers]
-        return cls(tuple(layers))
+            layers = [*(replace(layer, of_preset=True) for layer in _layers(PRESETS[preset], preset)), *layers]
+        return cls(tuple(layers), dry_run)
 
     @cached_property
     def settings(self) -> Settings:
@@ -61,12 +64,26 @@ class Request:
     def settings_for(self, dataset: str | None, rate: float | None = None) -> Settings:
         values: dict[str, Any] = {}
         options: dict[str, dict[str, Any]] = {}
+        preset_notes: list[str] = []
         for layer in self.layers:
             if layer.covers(dataset, rate):
                 values |= layer.values
+                if layer.of_preset:  # they say how it differs from its paper, so a file's notes only add to them
+                    preset_notes = values.pop("notes", preset_notes)
                 for method, chosen in layer.values.get("options", {}).items():
                     options[method] = options.get(method, {}) | chosen
-        return Settings.model_validate(values | {"options": options})
+        notes = list(dict.fromkeys([*preset_notes, *values.get("notes", [])]))
+        return Settings.model_validate(values | {"options": options, "notes": notes})
+
+
+def method_options(texts: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """The `options` setting, from lists of `method[key=value]`."""
+    options: dict[str, dict[str, Any]] = {}
+    for spec in (parse(part) for text in texts for part in split_outside_brackets(text) if part):
+        if not spec.options:
+            raise InputError(f"--options {spec}: write a method with its options, as in ilaco[alpha=0.5].")
+        options.setdefault(spec.name, {}).update(spec.options)
+    return options
 
 
 def read_grid_file(path: Path) -> dict[str, Any]:

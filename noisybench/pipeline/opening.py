@@ -6,12 +6,12 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-from noisybench.contracts import Dataset, DatasetSource, InputError
+from noisybench.contracts import Dataset, DatasetSource, InputError, InputKind
 from noisybench.pipeline.loading import Loaded, Profile, with_test_split
 from noisybench.pipeline.sources import read
 from noisybench.registry.catalogue import Named
 from noisybench.registry.fingerprint import digest, fingerprint
-from noisybench.results.records import RESULTS_VERSION
+from noisybench.results.records import RESULTS_VERSION, DataSummary
 from noisybench.toolkit.files import write_text
 from noisybench.toolkit.folders import cache_folder
 
@@ -31,6 +31,27 @@ class Remembered(Loaded):
             raise InputError(f"{self.label} changed while the grid was being planned. Run the command again.")
         self.digests = loaded.digests
         return loaded.dataset
+
+
+class Absent(Loaded):
+    """Stands for a dataset that is not on this machine, so that a dry run can list its cells."""
+
+    def __init__(self, label: str, kind: InputKind) -> None:
+        self.label = label
+        summary = DataSummary(hash="", caption="", labels=0, rows={}, user_file=False)
+        self.profile = Profile(summary=summary, kind=kind, label_names=(), notes=(), trusted_share=0, inputs_key="")
+
+    @property
+    def dataset(self) -> Dataset:
+        raise InputError(f"{self.label} is not on this machine.")
+
+
+def open_without_fetching(source: Named[DatasetSource]) -> Loaded | None:
+    """None for absent data of which not even the kind is known."""
+    if source.component.absence() is None:
+        return open_dataset(source)
+    kind = source.component.expected_kind()
+    return Absent(source.label, kind) if kind else None
 
 
 def open_dataset(source: Named[DatasetSource]) -> Loaded:

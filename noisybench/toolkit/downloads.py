@@ -16,7 +16,7 @@ from typing import ClassVar
 
 from filelock import FileLock, Timeout
 
-from noisybench.contracts import Dataset, DatasetSource, InputError, option
+from noisybench.contracts import Dataset, DatasetSource, InputError, InputKind, option
 from noisybench.toolkit.folders import cache_folder, data_folder
 
 logger = logging.getLogger(__name__)
@@ -46,6 +46,10 @@ class PublishedSource(DatasetSource):
 
     folder_name: ClassVar[str]
     """Its subfolder of NOISYBENCH_DATA."""
+    kind: ClassVar[InputKind | None] = None
+    """Its inputs, so that a dry run can list its cells while it is absent."""
+    provider: ClassVar[str] = ""
+    """A sentence on who hands out files that cannot be downloaded."""
 
     root: Path | None = option(None, "The folder of a copy that you already have")
 
@@ -67,16 +71,31 @@ class PublishedSource(DatasetSource):
     def load(self) -> Dataset:
         folder = self.find()
         if folder is None and (size := _megabytes(self.downloads())) > MOST_UNASKED_MEGABYTES:
-            options = ",".join(f"{key}={value}" for key, value in self.model_dump(exclude_defaults=True).items())
-            spec = f"'{self.folder_name}[{options}]'" if options else self.folder_name
             raise InputError(
                 f"{self.folder_name} is not on this machine, and is a download of about {size / 1000:.1f} GB. "
-                f"Start it with: noisybench data fetch {spec}\n{self._by_hand()}"
+                f"Start it with: {self._fetch_command()}\n{self._by_hand()}"
             )
         return self.read(folder or self.fetch())
 
     def origins(self) -> Sequence[Path] | None:
         return [folder] if (folder := self.find()) else None
+
+    def expected_kind(self) -> InputKind | None:
+        return self.kind
+
+    def absence(self) -> str | None:
+        if self.find():
+            return None
+        if not (downloads := self.downloads()):
+            return "\n".join(filter(None, ["It cannot be downloaded.", self.provider, self._by_hand()]))
+        size = _megabytes(downloads)
+        command = self._fetch_command()
+        fetching = (
+            f"Download it, about {size / 1000:.1f} GB, with: {command}"
+            if size > MOST_UNASKED_MEGABYTES
+            else f"A run downloads it, about {size:.0f} MB, and so does: {command}"
+        )
+        return "\n".join([fetching, *(f"  {download.url}" for download in downloads), self._by_hand()])
 
     def find(self) -> Path | None:
         """The folder of the user's own copy, or else of an earlier download."""
@@ -112,6 +131,11 @@ class PublishedSource(DatasetSource):
 
     def _is_copy(self, folder: Path) -> bool:
         return any(any(folder.glob(pattern)) for pattern in self.landmarks())
+
+    def _fetch_command(self) -> str:
+        options = ",".join(f"{key}={value}" for key, value in self.model_dump(exclude_defaults=True).items())
+        spec = f"'{self.folder_name}[{options}]'" if options else self.folder_name
+        return f"noisybench data fetch {spec}"
 
     def _by_hand(self) -> str:
         home = data_folder() / self.folder_name

@@ -22,6 +22,7 @@ SUBJECTS = (
 
 class Aapd(PublishedSource):
     folder_name = "aapd"
+    kind = "text"
 
     def landmarks(self) -> list[str]:
         return ["test.csv", "AAPD/test.csv"]

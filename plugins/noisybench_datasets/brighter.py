@@ -45,6 +45,7 @@ Ratings = dict[str, dict[str, dict[str, bool]]]
 
 class Brighter(PublishedSource):
     folder_name = "brighter"
+    kind = "text"
 
     language: Literal["mar", "swe", "ukr"] = option("swe", "Marathi, Swedish or Ukrainian")
 

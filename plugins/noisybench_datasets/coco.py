@@ -28,6 +28,7 @@ _ARCHIVES = {
 
 class Coco(PublishedSource):
     folder_name = "coco"
+    kind = "image"
 
     year: int | None = option(None, "2014 or 2017. By default 2014, unless the copy at hand has only 2017")
     image_root: Path | None = option(None, "The folder that holds train2014 and val2014, if they are elsewhere")

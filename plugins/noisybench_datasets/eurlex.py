@@ -11,6 +11,7 @@ from noisybench_datasets.libsvm_data import text_downloads, train_and_test
 
 class Eurlex(PublishedSource):
     folder_name = "eurlex"
+    kind = "text"
 
     def landmarks(self) -> list[str]:
         return ["*train.txt*"]

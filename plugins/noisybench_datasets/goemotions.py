@@ -26,6 +26,7 @@ _NAMES = Download(
 
 class GoEmotions(PublishedSource):
     folder_name = "goemotions"
+    kind = "text"
 
     def landmarks(self) -> list[str]:
         return ["train.tsv"]

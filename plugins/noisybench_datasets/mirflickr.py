@@ -21,6 +21,7 @@ _LIST_FOLDERS = ("annotations", "mirflickr25k_annotations_v080", ".")
 
 class Mirflickr(PublishedSource):
     folder_name = "mirflickr"
+    kind = "image"
 
     def landmarks(self) -> list[str]:
         return ["mirflickr/im*.jpg"]

@@ -13,6 +13,7 @@ _SITE = "https://raw.githubusercontent.com/tsoumakas/mulan/43f6389095ad71984264d
 
 
 class MulanSource(PublishedSource):
+    kind = "features"
     rows: ClassVar[int]
     labels: ClassVar[int]
     sha256: ClassVar[dict[str, str]]

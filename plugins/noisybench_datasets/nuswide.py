@@ -17,6 +17,8 @@ _CORRUPT_FILE, _CORRUPT_VALUE = "Labels_lake_Train.txt", "-1130179"
 
 class Nuswide(PublishedSource):
     folder_name = "nuswide"
+    kind = "image"
+    provider = "Its makers, at the National University of Singapore, give out the images against a signed form."
 
     image_root: Path | None = option(None, "The folder of the images, if it is not Flickr or images within the copy")
 

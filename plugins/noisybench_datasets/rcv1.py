@@ -9,7 +9,7 @@ from typing import Literal
 
 from scipy import sparse
 
-from noisybench.contracts import Dataset, InputError, Split, option
+from noisybench.contracts import Dataset, InputError, InputKind, Split, option
 from noisybench.toolkit.downloads import Download, PublishedSource
 from noisybench_datasets.captions import with_size_caption
 from noisybench_datasets.formats.libmultilabel import read_libmultilabel
@@ -38,6 +38,9 @@ class Rcv1(PublishedSource):
 
     def edition(self) -> str:
         return f"rcv1-{self.inputs or 'tokens'}"
+
+    def expected_kind(self) -> InputKind:
+        return "features" if self.inputs == "vectors" else "text"
 
     def landmarks(self) -> list[str]:
         return {"tokens": [_TOKENS], "vectors": [_VECTORS, _SVM], None: [_TOKENS, _VECTORS, _SVM]}[self.inputs]

@@ -25,6 +25,7 @@ class Story(NamedTuple):
 
 class Reuters(PublishedSource):
     folder_name = "reuters"
+    kind = "text"
 
     def landmarks(self) -> list[str]:
         return ["reut2-*.sgm"]

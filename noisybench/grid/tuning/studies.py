@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from noisybench.contracts import InputError, Method
-from noisybench.grid.cells import MOST_CELLS, PlannedCell, expand_cells
+from noisybench.grid.cells import MOST_CELLS, PlannedCell, build_method, expand_cells
 from noisybench.grid.executors import job_devices
 from noisybench.grid.request import Request
 from noisybench.grid.tuning.search import Search
@@ -128,9 +128,7 @@ def _methods_as_given(request: Request, dataset: str, rate: float | None) -> lis
     settings = request.settings_for(dataset, rate)
     listed = settings.methods if rate != 0 or 0 in settings.noise else []
     specs = METHODS.expand([*([REFERENCE_METHOD] if settings.references else []), *listed])
-    methods = [
-        METHODS.build(Spec(spec.name, {**settings.options.get(spec.name, {}), **spec.options})) for spec in specs
-    ]
+    methods = [build_method(spec, settings) for spec in specs]
     return list({(method.label, *sorted(method.component.model_fields_set)): method for method in methods}.values())
 
 
