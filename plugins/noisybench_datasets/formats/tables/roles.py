@@ -34,11 +34,16 @@ class Roles:
         return f"Columns: {used}." + (f" Not used: {listed(self.unused, 20)}." if self.unused else "")
 
 
-def infer_roles(table: Table, options: Mapping[str, str]) -> Roles:
-    """`options` holds, by role, a selection of columns, `AUTO` or `NONE`. With labels=none, none are looked for."""
+def infer_roles(table: Table, options: Mapping[str, str], known: Mapping[str, list[str]] | None = None) -> Roles:
+    """`options` holds, by role, a selection of columns, `AUTO` or `NONE`. With labels=none, none are looked for.
+
+    `known` holds the very columns of the roles that are already settled.
+    """
     choice = _Choice(table)
     for role in ROLES:
-        if (value := options.get(role, AUTO)) != AUTO:
+        if known and role in known:
+            choice.assign(role, known[role])
+        elif (value := options.get(role, AUTO)) != AUTO:
             choice.assign(role, [] if value == NONE else selected(table, role, value))
     kinds = [role for role in INPUT_ROLES if choice.chosen.get(role)]
     if len(kinds) > 1:
