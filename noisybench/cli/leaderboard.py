@@ -18,42 +18,60 @@ class Format(StrEnum):
     table = "table"
     markdown = "markdown"
     csv = "csv"
+    json = "json"
+    latex = "latex"
+    html = "html"
 
 
 @command
 def leaderboard(
     folders: Annotated[list[Path] | None, typer.Argument(help="Results folders. Default: results.")] = None,
     output: Annotated[Format, typer.Option("--format", help="How to print it.")] = Format.table,
-    methods: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these methods.")] = None,
-    datasets: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these datasets.")] = None,
+    methods: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these methods, in order.")] = None,
+    datasets: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these datasets, in order.")] = None,
     metrics: flags.Metrics = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="METHOD", help="The method that the others are compared with. Default: bce.")
+    ] = None,
 ) -> None:
     """Print the leaderboards of finished runs."""
     from noisybench.api.reading import read_records
     from noisybench.pipeline.scoring import canonical_name
-    from noisybench.reports import markdown, tables
     from noisybench.reports.boards import make_boards
 
-    shown = [canonical_name(name) for name in _items(metrics)]
-    records = read_records(folders or [Path("results")], _items(methods), _items(datasets), shown)
-    boards = make_boards(records, shown)
-    if output == Format.table:
-        print_boards(boards)
+    shown = list(dict.fromkeys(map(canonical_name, _items(metrics))))
+    records = read_records(folders or [Path("results")], _items(methods), _items(datasets), shown, against)
+    if output == Format.html:
+        from noisybench.reports.html import render
+
+        _print_document(render(records, shown or None, against))
+    elif output == Format.table:
+        print_boards(make_boards(records, shown, against))
     else:
-        print(
-            markdown.render(boards) if output == Format.markdown else tables.as_csv(tables.board_rows(boards)),
-            end="",
-        )
+        _print_document(_document(output, make_boards(records, shown, against)))
 
 
 def print_boards(boards: Sequence["Board"]) -> None:
     from rich.console import Console
 
-    from noisybench.reports.terminal import render
+    from noisybench.reports.terminal import render_all
 
     console = Console()
-    for board in boards:
-        console.print(render(board, console.width))
+    for part in render_all(boards, console.width):
+        console.print(part)
+
+
+def _document(output: Format, boards: Sequence["Board"]) -> str:
+    from noisybench.reports import as_json, latex, markdown, tables
+
+    if output == Format.csv:
+        return tables.as_csv(tables.board_rows(boards))
+    return {Format.markdown: markdown.render, Format.json: as_json.render, Format.latex: latex.render}[output](boards)
+
+
+def _print_document(text: str) -> None:
+    """As bytes, since a redirected document must be UTF-8 whatever the console's encoding."""
+    typer.echo(text.encode(), nl=False)
 
 
 def _items(given: list[str] | None) -> list[str]:

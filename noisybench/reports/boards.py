@@ -1,17 +1,36 @@
 """Sorts records into boards: one for each dataset and protocol, with a block of methods for each rate."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
-from noisybench.reports.statistics import Estimate, estimate
+from noisybench.contracts import InputError
+from noisybench.registry.catalogue import suggestion
+from noisybench.registry.specs import parse
+from noisybench.reports.comparisons import DIGITS, Comparison, compare
+from noisybench.reports.statistics import Estimate, estimate, places
 from noisybench.results.records import DEFAULT_METRICS, REFERENCE_METHOD, Record
 
 K = TypeVar("K")
 
 MARKS = {"trusted": "†", "regulators": "†", "rates": "‡", "matrix": "‡", "own-network": "§"}
+
+
+class Selection(list[Record]):
+    """Records that passed filters, which `make_boards` shows in the order that the filters gave."""
+
+    def __init__(
+        self,
+        records: Iterable[Record],
+        methods: Mapping[str, int] | None = None,
+        datasets: Mapping[str, int] | None = None,
+        hidden: Sequence[Record] = (),
+    ) -> None:
+        """`methods` and `datasets` give positions. `hidden` is the reference, where a filter has left it out."""
+        super().__init__(records)
+        self.methods, self.datasets, self.hidden = methods or {}, datasets or {}, hidden
 
 
 @dataclass(frozen=True)
@@ -29,11 +48,21 @@ class Row:
         return self.records[0].cell.method
 
     @property
+    def bare_name(self) -> str:
+        return self.method.partition("[")[0]
+
+    @property
+    def whole(self) -> bool:
+        """A row that lost a seed is a lucky sample, and competes for no place."""
+        return len(self.finished) == len(self.records)
+
+    @property
     def marks(self) -> str:
         return "".join(sorted({MARKS[mark] for mark in self.records[0].marks}, key="†‡§".index))
 
     @property
     def name(self) -> str:
+        """The display name. Unlike `method`, it is the same at each rate for a tuned method."""
         return max(self.records, key=lambda record: record.written).display_name
 
     @property
@@ -41,29 +70,58 @@ class Row:
         """What to show in place of the numbers, if no seed has any."""
         return "failed" if any(record.status == "failed" for record in self.records) else "skipped"
 
+    def values(self, metric: str) -> dict[int, float]:
+        """By seed. Empty unless every finished seed has the metric."""
+        values = {record.cell.seed: record.metrics.get(metric) for record in self.finished}
+        present = {seed: value for seed, value in values.items() if value is not None}
+        return present if len(present) == len(values) else {}
+
     def estimate(self, metric: str) -> Estimate | None:
-        values = [record.metrics.get(metric) for record in self.finished]
-        present = [value for value in values if value is not None]
-        return estimate(present) if present and len(present) == len(values) else None
+        values = self.values(metric)
+        return estimate(list(values.values())) if values else None
+
+    def detection(self, measure: str) -> Estimate | None:
+        """Over the seeds that gave it: a method may decline to estimate rates at one seed and not at another."""
+        values = [record.detection[measure] for record in self.finished if measure in record.detection]
+        return estimate(values) if values else None
 
 
 @dataclass(frozen=True)
 class Block:
+    """The methods of one board at one rate, which all had the same noisy data at each seed."""
+
     title: str
     rows: list[Row]
+    reference: Row | None = None
+    """What the rows are compared with. It is one of them, unless a filter hides it."""
+
+    def means(self, metric: str) -> dict[str, float]:
+        """As shown, by method, of the rows that compete."""
+        whole = [row for row in self.rows if row.whole]
+        return {row.method: round(found.mean, DIGITS) for row in whole if (found := row.estimate(metric))}
+
+    def places(self, metric: str) -> dict[str, int]:
+        """By method: 1 for the best mean as shown, 2 for the next."""
+        return places(self.means(metric))
 
     def best(self, metric: str) -> set[str]:
-        """The methods with the best mean as shown. A row that lost a seed is a lucky sample, and out."""
-        whole = [row for row in self.rows if len(row.finished) == len(row.records)]
-        means = {row.method: round(found.mean, 1) for row in whole if (found := row.estimate(metric))}
-        top = max(means.values(), default=None)
-        return {method for method, mean in means.items() if mean == top} if len(means) > 1 else set()
+        return {method for method, place in self.places(metric).items() if place == 1}
+
+    def comparisons(self, metric: str) -> dict[str, Comparison]:
+        """By method. These are one family for Holm's correction."""
+        if self.reference is None:
+            return {}
+        others = {row.method: row.values(metric) for row in self.rows if row is not self.reference}
+        return compare(others, self.reference.values(metric))
 
 
 @dataclass(frozen=True)
 class Board:
     records: list[Record]
     metrics: tuple[str, ...]
+    against: str = REFERENCE_METHOD
+    order: Mapping[str, int] = field(default_factory=dict)
+    hidden: Sequence[Record] = ()
 
     @property
     def title(self) -> str:
@@ -74,49 +132,66 @@ class Board:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        by_rate = grouped(self.records, lambda record: (record.cell.rate == 0, record.noise))
-        return [self._block(by_rate[rate]) for rate in sorted(by_rate)]
+        shown, hidden = grouped(self.records, _rate), grouped(self.hidden, _rate)
+        return [self._block(_rows(shown[rate]), _rows(hidden.get(rate, []))) for rate in sorted(shown)]
 
-    @property
+    @cached_property
     def rows(self) -> list[Row]:
         return [row for block in self.blocks for row in block.rows]
 
-    @property
+    @cached_property
     def seeds(self) -> list[int]:
         return sorted({record.cell.seed for record in self.records})
 
     def row_label(self, row: Row) -> str:
         short = 0 < len(row.finished) < len(self.seeds)
         count = f" ({len(row.finished)} of {len(self.seeds)} seeds)" if short else ""
-        return f"{row.name}{' ' if row.marks else ''}{row.marks}{count}"
+        fellows = (other for other in self.rows if _rate(other.records[0]) == _rate(row.records[0]))
+        namesake = row.name != row.method and any(other is not row and other.name == row.name for other in fellows)
+        name = f"{row.name}: {row.method}" if namesake else row.name
+        return f"{name}{' ' if row.marks else ''}{row.marks}{count}"
 
-    def _block(self, records: list[Record]) -> Block:
-        rows = [Row(seeds) for seeds in grouped(records, lambda record: record.cell.method).values()]
-        rows.sort(key=lambda row: (row.method.partition("[")[0] != REFERENCE_METHOD, row.method))
-        first = records[0]
-        if not first.cell.protocol.injected:
-            return Block("as given", rows)
-        if first.cell.rate == 0:
-            return Block("clean (ceiling)", rows)
-        return Block(f"noise {first.noise:g}{' (measured)' if first.cell.rate is None else ''}", rows)
+    def candidates(self, block: Block) -> list[Row]:
+        """The rows that `against` could mean. With several, the block has no reference."""
+        return _named(self.against, [*block.rows, *_rows(grouped(self.hidden, _rate).get(_block_rate(block), []))])
+
+    def _block(self, rows: list[Row], hidden: list[Row]) -> Block:
+        rows.sort(key=lambda row: (self.order.get(row.method, 0), row.bare_name != REFERENCE_METHOD, row.method))
+        named = _named(self.against, [*rows, *hidden])
+        return Block(_rate_title(rows[0].records[0]), rows, named[0] if len(named) == 1 else None)
 
 
-def make_boards(records: Iterable[Record], metrics: Sequence[str] | None = None) -> list[Board]:
-    """`records` must be current: one for each cell."""
+def make_boards(
+    records: Iterable[Record], metrics: Sequence[str] | None = None, against: str | None = None
+) -> list[Board]:
+    """`records` must be current: one for each cell. `against` names the reference, which must then be there."""
+    chosen = records if isinstance(records, Selection) else Selection(records)
+    reference = spelled_method(against, [*chosen, *chosen.hidden]) if against else REFERENCE_METHOD
+    ordered = sorted(
+        chosen, key=lambda record: (chosen.datasets.get(record.cell.dataset, 0), _table(record), record.cell.seed)
+    )
+    hidden = grouped(chosen.hidden, _table)
+    boards = [
+        Board(members, tuple(metrics or measured_metrics(members)), reference, chosen.methods, hidden.get(table, ()))
+        for table, members in grouped(ordered, _table).items()
+    ]
+    if against:
+        _require_one_reference(boards)
+    return boards
 
-    def table(record: Record) -> tuple[Any, ...]:
-        cell = record.cell
-        return (
-            cell.dataset,
-            cell.backbone,
-            cell.noise_model,
-            cell.trusted,
-            cell.protocol.model_dump_json(),
-            record.data.hash,
-        )
 
-    tables = grouped(sorted(records, key=lambda record: (table(record), record.cell.seed)), table)
-    return [Board(members, tuple(metrics or measured_metrics(members))) for members in tables.values()]
+def method_names(record: Record) -> tuple[str, ...]:
+    """All that a user may call its method, the most exact first."""
+    return record.cell.method, record.display_name, record.cell.method.partition("[")[0]
+
+
+def spelled_method(against: str, records: Iterable[Record]) -> str:
+    """As the records spell it."""
+    known = sorted({name for record in records for name in method_names(record)})
+    name = against if against in known else str(parse(against))
+    if name not in known:
+        raise InputError(f"--against {against}: the results have no such method. {suggestion(name, known)}")
+    return name
 
 
 def measured_metrics(records: Iterable[Record]) -> list[str]:
@@ -129,3 +204,53 @@ def grouped(records: Iterable[Record], key: Callable[[Record], K]) -> dict[K, li
     for record in records:
         groups[key(record)].append(record)
     return dict(groups)
+
+
+def _table(record: Record) -> tuple[Any, ...]:
+    cell = record.cell
+    return (
+        cell.dataset,
+        cell.backbone,
+        cell.noise_model,
+        cell.trusted,
+        cell.protocol.model_dump_json(),
+        record.data.hash,
+    )
+
+
+def _rate(record: Record) -> tuple[bool, float]:
+    """Sorts the ceiling last."""
+    return record.cell.rate == 0, record.noise
+
+
+def _block_rate(block: Block) -> tuple[bool, float]:
+    return _rate(block.rows[0].records[0])
+
+
+def _rate_title(record: Record) -> str:
+    if not record.cell.protocol.injected:
+        return "as given"
+    if record.cell.rate == 0:
+        return "clean (ceiling)"
+    return f"noise {record.noise:g}{' (measured)' if record.cell.rate is None else ''}"
+
+
+def _rows(records: Iterable[Record]) -> list[Row]:
+    return [Row(seeds) for seeds in grouped(records, lambda record: record.cell.method).values()]
+
+
+def _named(name: str, rows: Sequence[Row]) -> list[Row]:
+    """A tuned method's options differ by rate, so a bare name will do where no row has exactly that name."""
+    return (
+        [row for row in rows if row.method == name]
+        or [row for row in rows if row.name == name]
+        or [row for row in rows if row.bare_name == name]
+    )
+
+
+def _require_one_reference(boards: Sequence[Board]) -> None:
+    for board in boards:
+        for block in board.blocks:
+            if len(rows := board.candidates(block)) > 1:
+                methods = " or ".join(row.method for row in rows)
+                raise InputError(f"--against {board.against} could be {methods}. Give one of them in full.")

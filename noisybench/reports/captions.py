@@ -1,14 +1,45 @@
 """The words around a board's numbers, the same in every format."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from noisybench.reports.boards import Board, grouped
+from noisybench.reports.comparisons import FEWEST_SEEDS, LEVEL, Comparison
+from noisybench.reports.detection import PARTS
+from noisybench.reports.rankings import Ranking
 from noisybench.results.records import Protocol
 
 _MARK_MEANINGS = {"†": "uses trusted rows", "‡": "uses the true noise", "§": "brings its own network"}
 
+DETECTION_LEGENDS = dict(
+    zip(
+        PARTS,
+        [
+            "Detection is in percent, over the training pairs, against the injected flips. A suspicion above 0.5 flags "
+            "a pair; flagged is the share of all pairs, and on clean labels all are false alarms.",
+            "Missing labels are sought among the pairs given as 0, and spurious ones among those given as 1.",
+            "The missing rate is the estimated share of true positives dropped, and the spurious rate that of true "
+            "negatives set, in percent. An error is the distance from the injected share; the lowest is the best.",
+        ],
+        strict=True,
+    )
+)
+
+RANK_LEGEND = (
+    "Mean rank over the datasets, 1 being the best, and in brackets the mean score. Means that are equal as shown "
+    "share their rank. It is no significance test."
+)
+
 
 def protocol_line(board: Board) -> str:
+    return f"{rules_line(board)}; {data_version(board)}"
+
+
+def data_version(board: Board) -> str:
+    return f"data {board.records[0].data.hash[:8]}"
+
+
+def rules_line(board: Board) -> str:
+    """The part of the protocol that boards of several datasets can share."""
     first = board.records[0]
     protocol, seeds = first.cell.protocol, len(board.seeds)
     parts = [
@@ -21,22 +52,56 @@ def protocol_line(board: Board) -> str:
         "single-label rows removed" if protocol.single_label != "keep" else "",
         f"{protocol.threads} threads" if protocol.threads > 1 else "",
         "clean test labels" if protocol.injected else "test labels as noisy as the rest",
-        f"data {first.data.hash[:8]}",
     ]
     return "; ".join(filter(None, parts))
 
 
 def legend(board: Board, best: str) -> str:
     """`best` is how the format marks the best mean."""
+    return " ".join(score_legend(board, best))
+
+
+def score_legend(board: Board, best: str) -> list[str]:
     used = "".join(row.marks for row in board.rows)
     spread = "mean ± 95% t interval over seeds" if len(board.seeds) > 1 else "one seed, so no interval"
-    marks = [f"{mark} {meaning}" for mark, meaning in _MARK_MEANINGS.items() if mark in used]
-    return "; ".join([f"Percent, {spread}", f"{best} best mean", *marks]) + "."
+    marks = [f"{mark} {meaning}." for mark, meaning in _MARK_MEANINGS.items() if mark in used]
+    return [f"Percent, {spread}; {best} best mean, which is no test.", *marks]
+
+
+def reference_name(board: Board) -> str:
+    """Of the rows that were in fact compared with, which a bare name need not be."""
+    used = [block.reference for block in board.blocks if block.reference and block.rows != [block.reference]]
+    return ", ".join(dict.fromkeys(f"'{row.name}'" if " " in row.name else row.name for row in used))
+
+
+def difference_legend(comparisons: Collection[Comparison]) -> list[str]:
+    verdicts = {comparison.verdict for comparison in comparisons}
+    sentences = ["Differences are paired by seed, on identical noisy data."]
+    if verdicts & {"better", "worse", "tie"}:
+        sentences.append(
+            f"↑ better, ↓ worse, ≈ tie (not significant): paired t test at {LEVEL:.0%}, with Holm's correction over "
+            "the methods shown for one dataset, rate and metric. The 95% intervals are not corrected."
+        )
+    if "too few seeds" in verdicts:
+        sentences.append(f"? too few seeds for a verdict, which takes {FEWEST_SEEDS}.")
+    if "no spread" in verdicts:
+        sentences.append("? with no interval: the same difference at every seed, so no verdict.")
+    return sentences
+
+
+def ranking_scope(ranking: Ranking) -> str:
+    sentences = [f"Over the {len(ranking.datasets)} datasets that these methods share: {', '.join(ranking.datasets)}."]
+    if ranking.methods_left_out:
+        sentences.append(f"Left out, for want of a whole result on each: {', '.join(ranking.methods_left_out)}.")
+    if ranking.datasets_left_out:
+        sentences.append(f"Left out, as not all of them finished there: {', '.join(ranking.datasets_left_out)}.")
+    return " ".join(sentences)
 
 
 def footnotes(board: Board) -> list[str]:
     notes = [note for record in board.records for note in record.notes]
-    return list(dict.fromkeys([*_unfinished(board), *_test_gaps(board), *_mixed_code(board), *notes]))
+    found = [*_unfinished(board), *_unclear_reference(board), *_test_gaps(board), *_mixed_code(board)]
+    return list(dict.fromkeys([*found, *notes]))
 
 
 def _selection(protocol: Protocol) -> str:
@@ -56,6 +121,12 @@ def _unfinished(board: Board) -> Iterator[str]:
         if record.status != "ok":
             first_line = record.reason.partition("\n")[0]
             yield f"{record.display_name} {record.status}: {first_line}"
+
+
+def _unclear_reference(board: Board) -> Iterator[str]:
+    for block in board.blocks:
+        if len(board.candidates(block)) > 1:
+            yield f"Where several rows are forms of {board.against}, there are no differences. Name one with --against."
 
 
 def _test_gaps(board: Board) -> Iterator[str]:

@@ -1,8 +1,46 @@
 """Users' text stays text, wherever it is written."""
 
 import re
+import unicodedata
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+_LATEX = {
+    **{character: f"\\{character}" for character in "#$%&_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # after a row's end they would be its arguments
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}",
+    "†": r"\dag{}",
+    "‡": r"\ddag{}",
+    "§": r"\S{}",
+    "±": r"$\pm$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+    "≈": r"$\approx$",
+    "×": r"$\times$",
+    "−": "$-$",
+    "–": "--",
+    "—": "---",
+    "’": "'",
+    **dict(zip("ßæÆœŒøØłŁ", (f"\\{name}{{}}" for name in ["ss", "ae", "AE", "oe", "OE", *"oOlL"]), strict=True)),
+    **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True)),
+    **{
+        letter: f"$\\{name if letter.islower() else name.capitalize()}$"
+        for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
+        for name in [unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")]
+    },
+    "ς": r"$\varsigma$",
+}
+_LATEX_ACCENTS = dict(
+    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
+)
+_LONGEST_LATEX_WORD = 20
 
 
 def printable(text: str) -> str:
@@ -17,3 +55,22 @@ def markdown(text: str) -> str:
 def spreadsheet(text: str) -> str:
     """An apostrophe keeps a spreadsheet from running the cell as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def latex(text: str) -> str:
+    """In ASCII, for pdflatex with no package. A character that its fonts lack is spelled as its code point."""
+    words = unicodedata.normalize("NFC", printable(text)).split()
+    # Paths and options have no spaces at which a line could break.
+    glued = ((r"\allowbreak{}" if len(word) > _LONGEST_LATEX_WORD else "", word) for word in words)
+    return " ".join(glue.join(map(_latex_character, re.findall("--|.", word))) for glue, word in glued)
+
+
+def _latex_character(character: str) -> str:
+    if character == "--":
+        return "-{}-{}"  # or the font joins them into a dash
+    if character in _LATEX or character.isascii():
+        return _LATEX.get(character, character)
+    letter, *accents = unicodedata.normalize("NFD", character)
+    if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _LATEX_ACCENTS:
+        return f"\\{_LATEX_ACCENTS[accents[0]]}{{{letter}}}"
+    return f"(U+{ord(character):04X})"

@@ -1,38 +1,58 @@
-"""Boards as Markdown."""
+"""Boards as Markdown. What all boards share is said once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from noisybench.reports.boards import Block, Board, Row
-from noisybench.reports.captions import footnotes, legend, protocol_line
+from noisybench.reports.boards import Board
+from noisybench.reports.captions import data_version, footnotes, protocol_line, ranking_scope, rules_line
 from noisybench.reports.escaping import markdown
+from noisybench.reports.rankings import make_rankings
+from noisybench.reports.sheets import Figure, Sheet, board_sheets, ranking_sheet
 
 
 def render(boards: Iterable[Board]) -> str:
-    return "\n".join(line for board in boards for line in _lines(board))
+    paragraphs = list(_paragraphs(list(boards)))
+    return "\n".join(f"{paragraph}\n" for paragraph in paragraphs if paragraph)
 
 
-def _lines(board: Board) -> Iterator[str]:
-    yield f"## {markdown(board.title)}\n\n{protocol_line(board)}.\n"
-    yield _table_row(["labels", "method", *map(markdown, board.metrics)])
-    yield _table_row(["---", "---", *["---:"] * len(board.metrics)])
-    for block in board.blocks:
-        for row in block.rows:
-            numbers = [_number(block, row, metric) for metric in board.metrics]
-            yield _table_row([block.title, markdown(board.row_label(row)), *numbers])
-    yield f"\n{legend(board, '**bold**:')}\n"
-    if notes := footnotes(board):
-        yield "".join(f"- {markdown(note)}\n" for note in notes)
+def _paragraphs(boards: Sequence[Board]) -> Iterator[str]:
+    several = len(boards) > 1
+    same_rules = several and len(set(map(rules_line, boards))) == 1
+    notes = [footnotes(board) for board in boards]
+    shared_notes = [note for note in notes[0] if all(note in own for own in notes)] if several else []
+    if same_rules:
+        yield f"All boards: {markdown(rules_line(boards[0]))}."
+    yield _bullets(shared_notes)
+
+    legend: list[str] = []
+    for board, own_notes in zip(boards, notes, strict=True):
+        yield f"## {markdown(board.title)}"
+        yield f"{data_version(board).capitalize() if same_rules else markdown(protocol_line(board))}."
+        yield _bullets(note for note in own_notes if note not in shared_notes)
+        for sheet in board_sheets(board, "bold:"):
+            yield f"### {markdown(sheet.title)}" if sheet.title else ""
+            yield _table(sheet)
+            legend += sheet.legend
+    for ranking in make_rankings(boards):
+        sheet = ranking_sheet(ranking)
+        yield from (f"## {markdown(sheet.title)}", markdown(ranking_scope(ranking)), _table(sheet))
+        legend += sheet.legend
+    if legend:
+        yield from ("## Key", _bullets(dict.fromkeys(legend)))
 
 
-def _table_row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+def _bullets(texts: Iterable[str]) -> str:
+    return "\n".join(f"- {markdown(text)}" for text in texts)
 
 
-def _number(block: Block, row: Row, metric: str) -> str:
-    if not row.finished:
-        return row.status
-    found = row.estimate(metric)
-    if found is None:
-        return "-"
-    mean = f"**{found.mean:.1f}**" if row.method in block.best(metric) else f"{found.mean:.1f}"
-    return mean if found.half_width is None else f"{mean} ± {found.half_width:.1f}"
+def _table(sheet: Sheet) -> str:
+    rows = [["labels", "method", *map(markdown, sheet.columns)], ["---", "---", *["---:"] * len(sheet.columns)]]
+    for section in sheet.sections:
+        for line in section.lines:
+            rows.append([section.title, markdown(line.label), *(line.status or _number(each) for each in line.figures)])
+    first = 0 if sheet.sections[0].title else 1
+    return "\n".join(f"| {' | '.join(row[first:])} |" for row in rows)
+
+
+def _number(figure: Figure) -> str:
+    value = f"**{figure.value}**" if figure.place == 1 else figure.value
+    return " ".join(filter(None, [value, figure.aside, figure.sign]))

@@ -6,7 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from noisybench.reports.boards import Board, measured_metrics
+from noisybench.reports.comparisons import Comparison
+from noisybench.reports.detection import MEASURES
 from noisybench.reports.escaping import spreadsheet
+from noisybench.reports.rankings import make_rankings
+from noisybench.reports.statistics import Estimate
 from noisybench.results.records import Record
 
 
@@ -26,27 +30,40 @@ def cell_rows(records: Sequence[Record]) -> list[dict[str, Any]]:
             "marks": " ".join(record.marks),
             "reason": record.reason,
             "key": record.key,
+            "name": record.display_name,
+            "processor_seconds": record.processor_seconds,
+            "model_size": record.model_size,
+            **{detection_column(measure.name): record.detection.get(measure.name) for measure in MEASURES},
         }
         for record in ordered
     ]
 
 
 def board_rows(boards: Iterable[Board]) -> list[dict[str, Any]]:
-    """One row for each method and rate: the mean of each metric, and half its 95% interval."""
+    """One row for each method and rate: means with half their 95% intervals, differences, ranks and detection."""
+    boards = list(boards)
+    ranked = _ranks(boards)
     rows = []
     for board in boards:
-        for row in board.rows:
-            first = row.records[0]
-            values = {**_settings(first), "name": row.name, "marks": " ".join(first.marks)}
-            values |= {
-                "status": "ok" if row.finished == row.records else row.status,
-                "seeds": len(row.finished),
-            }
-            for metric in board.metrics:
-                found = row.estimate(metric)
-                values |= {metric: found and found.mean, f"{metric} ci95": found and found.half_width}
-            rows.append(values | _protocol(first))
+        for block in board.blocks:
+            comparisons = {metric: block.comparisons(metric) for metric in board.metrics}
+            for row in block.rows:
+                first = row.records[0]
+                values = {**_settings(first), "name": row.name, "marks": " ".join(first.marks)}
+                values |= {"status": "ok" if row.whole else row.status, "seeds": len(row.finished)}
+                for metric in board.metrics:
+                    values |= _estimate(metric, row.estimate(metric))
+                values |= {**_protocol(first), "against": block.reference and block.reference.method}
+                for metric in board.metrics:
+                    values |= _comparison(metric, comparisons[metric].get(row.method))
+                for measure in MEASURES:
+                    values |= _estimate(detection_column(measure.name), row.detection(measure.name))
+                rows.append(values | ranked.get(id(row), {}))
     return rows
+
+
+def detection_column(measure: str) -> str:
+    return f"detection {measure}"
 
 
 def as_csv(rows: Sequence[dict[str, Any]]) -> str:
@@ -73,3 +90,26 @@ def _settings(record: Record) -> dict[str, Any]:
 
 def _protocol(record: Record) -> dict[str, Any]:
     return {**record.cell.protocol.model_dump(), "data": record.data.hash[:8]}
+
+
+def _estimate(name: str, found: Estimate | None) -> dict[str, Any]:
+    return {name: found and found.mean, f"{name} ci95": found and found.half_width}
+
+
+def _comparison(metric: str, found: Comparison | None) -> dict[str, Any]:
+    return _estimate(f"{metric} difference", found.difference if found else None) | {
+        f"{metric} pairs": found and found.difference.seeds,
+        f"{metric} p_holm": found and found.p_holm,
+        f"{metric} verdict": found and found.verdict,
+    }
+
+
+def _ranks(boards: Sequence[Board]) -> dict[int, dict[str, Any]]:
+    """By the id of each row that went into a mean rank."""
+    return {
+        id(row): {"ranked over": "; ".join(ranking.datasets)}
+        | {f"{metric} mean rank": rank for metric, rank in standing.ranks.items()}
+        for ranking in make_rankings(boards)
+        for standing in ranking.standings
+        for row in standing.rows
+    }

@@ -1,0 +1,126 @@
+"""Boards as booktabs tables, each of which fits a page of the article class."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from noisybench.reports.boards import Board
+from noisybench.reports.captions import footnotes, protocol_line, ranking_scope
+from noisybench.reports.escaping import latex
+from noisybench.reports.rankings import make_rankings
+from noisybench.reports.sheets import Figure, Line, Section, Sheet, board_sheets, ranking_sheet
+
+# \@nodocument is \relax once a document has begun.
+_OPENING = r"""% Compile this file as it is, or \input it into a document that loads booktabs.
+\expandafter\ifx\csname @nodocument\endcsname\relax\else
+\documentclass{article}\usepackage{booktabs}\def\noisybenchend{\end{document}}\begin{document}
+\fi
+"""
+_CLOSING = "\\csname noisybenchend\\endcsname\n"
+
+_MOST_COLUMNS = 4
+_MOST_LINES = 36
+_NAME_LETTERS = 20
+"""What one line of the first column holds."""
+_MOST_WAITING = 16
+"""LaTeX fails when too many floats wait for a page."""
+
+
+def render(boards: Iterable[Board]) -> str:
+    parts = list(_parts(list(boards)))
+    pages = ["\n".join(parts[start : start + _MOST_WAITING]) for start in range(0, len(parts), _MOST_WAITING)]
+    return "\n".join([_OPENING, "\\clearpage\n\n".join(pages), _CLOSING])
+
+
+def _parts(boards: Sequence[Board]) -> Iterator[str]:
+    for board in boards:
+        for sheet in board_sheets(board, "underlined: second, and bold:"):
+            about = f"{sheet.title}." if sheet.title else f"{protocol_line(board)}."
+            yield from _tables(sheet, f"{board.title}. {about}")
+        if notes := footnotes(board):
+            text = "\\par\n".join(map(latex, [f"Notes on {board.title}:", *notes]))
+            yield f"{{\\footnotesize\\raggedright\n{text}\\par}}\n"
+    for ranking in make_rankings(boards):
+        sheet = ranking_sheet(ranking)
+        yield from _tables(sheet, f"{sheet.title}. {ranking_scope(ranking)}")
+
+
+def _tables(sheet: Sheet, caption: str) -> Iterator[str]:
+    """Parts that fit a page together share one float."""
+    floats: list[list[Sheet]] = [[]]
+    for part in (page for narrow in sheet.split(_MOST_COLUMNS) for page in _pages(narrow)):
+        if floats[-1] and sum(_height(each.sections) + 3 for each in floats[-1]) + _height(part.sections) > _MOST_LINES:
+            floats.append([])
+        floats[-1].append(part)
+    for number, parts in enumerate(floats, 1):
+        count = f" Part {number} of {len(floats)}." if len(floats) > 1 else ""
+        lines = [
+            r"\begin{table}[!htbp]",
+            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+            f"\\caption{{{latex(caption + count)}}}\\smallskip",
+            "\\par\\medskip\n".join("\n".join(_tabular(part)) for part in parts),
+            f"\\par\\smallskip{{\\scriptsize\\raggedright {latex(' '.join(sheet.legend))}\\par}}",
+            r"\end{table}",
+        ]
+        yield "\n".join(lines) + "\n"
+
+
+def _pages(sheet: Sheet) -> Iterator[Sheet]:
+    """A rate's rows stay together, unless they alone overfill a page."""
+    page: list[Section] = []
+    for piece in (piece for section in sheet.sections for piece in _pieces(section)):
+        if page and _height([*page, piece]) > _MOST_LINES:
+            yield replace(sheet, sections=page)
+            page = []
+        page.append(piece)
+    yield replace(sheet, sections=page)
+
+
+def _pieces(section: Section) -> Iterator[Section]:
+    lines: list[Line] = []
+    for line in section.lines:
+        if lines and _height([Section(section.title, [*lines, line])]) > _MOST_LINES:
+            yield Section(section.title, lines)
+            lines = []
+        lines.append(line)
+    yield Section(section.title, lines)
+
+
+def _height(sections: Iterable[Section]) -> int:
+    return sum(2 + sum(math.ceil(len(line.label) / _NAME_LETTERS) for line in section.lines) for section in sections)
+
+
+def _tabular(sheet: Sheet) -> Iterator[str]:
+    count = len(sheet.columns)
+    yield f"\\begin{{tabular}}{{l{'r' * count}}}\n\\toprule"
+    yield _row(["method", *map(_heading, sheet.columns)])
+    for section in sheet.sections:
+        yield r"\midrule"
+        if section.title:
+            yield _row([f"\\multicolumn{{{count + 1}}}{{l}}{{\\emph{{{latex(section.title)}}}}}"])
+        for line in section.lines:
+            yield _row([_name(line.label), *(line.status or _number(figure) for figure in line.figures)])
+    yield "\\bottomrule\n\\end{tabular}"
+
+
+def _row(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _heading(column: str) -> str:
+    words = [latex(word) for word in column.split(" ", 1)]
+    return words[0] if len(words) == 1 else f"\\shortstack[r]{{{words[0]}\\\\{words[1]}}}"
+
+
+def _name(label: str) -> str:
+    if len(label) <= _NAME_LETTERS:
+        return latex(label)
+    return f"\\parbox[t]{{100pt}}{{\\raggedright {latex(label)}\\strut}}"
+
+
+def _number(figure: Figure) -> str:
+    value = figure.value.replace("-", "$-$") if len(figure.value) > 1 else "--"
+    if figure.place in (1, 2):
+        value = f"\\{'textbf' if figure.place == 1 else 'underline'}{{{value}}}"
+    aside = f"\\,{{\\scriptsize {latex(figure.aside.replace(' ', ''))}}}" if figure.aside else ""
+    return value + aside + (f"\\,{latex(figure.sign)}" if figure.sign else "")
