@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import median_high
 from typing import Any, TypeVar
 
 from noisybench.contracts import InputError
@@ -53,7 +54,6 @@ class Row:
 
     @property
     def whole(self) -> bool:
-        """A row that lost a seed is a lucky sample, and competes for no place."""
         return len(self.finished) == len(self.records)
 
     @property
@@ -95,10 +95,16 @@ class Block:
     reference: Row | None = None
     """What the rows are compared with. It is one of them, unless a filter hides it."""
 
+    @cached_property
+    def competing(self) -> list[Row]:
+        """A row that lost a seed, or has fewer than most, may be a lucky sample, and takes no place."""
+        whole = [row for row in self.rows if row.whole]
+        usual = median_high([len(row.finished) for row in whole] or [0])
+        return [row for row in whole if len(row.finished) >= usual]
+
     def means(self, metric: str) -> dict[str, float]:
         """As shown, by method, of the rows that compete."""
-        whole = [row for row in self.rows if row.whole]
-        return {row.method: round(found.mean, DIGITS) for row in whole if (found := row.estimate(metric))}
+        return {row.method: round(found.mean, DIGITS) for row in self.competing if (found := row.estimate(metric))}
 
     def places(self, metric: str) -> dict[str, int]:
         """By method: 1 for the best mean as shown, 2 for the next."""

@@ -8,7 +8,7 @@ from noisybench.reports.detection import PARTS
 from noisybench.reports.rankings import Ranking
 from noisybench.results.records import Protocol
 
-_MARK_MEANINGS = {"†": "uses trusted rows", "‡": "uses the true noise", "§": "brings its own network"}
+MARK_MEANINGS = {"†": "uses trusted rows", "‡": "uses the true noise", "§": "brings its own network"}
 
 DETECTION_LEGENDS = dict(
     zip(
@@ -64,7 +64,7 @@ def legend(board: Board, best: str) -> str:
 def score_legend(board: Board, best: str) -> list[str]:
     used = "".join(row.marks for row in board.rows)
     spread = "mean ± 95% t interval over seeds" if len(board.seeds) > 1 else "one seed, so no interval"
-    marks = [f"{mark} {meaning}." for mark, meaning in _MARK_MEANINGS.items() if mark in used]
+    marks = [f"{mark} {meaning}." for mark, meaning in MARK_MEANINGS.items() if mark in used]
     return [f"Percent, {spread}; {best} best mean, which is no test.", *marks]
 
 
@@ -85,7 +85,7 @@ def difference_legend(comparisons: Collection[Comparison]) -> list[str]:
     if "too few seeds" in verdicts:
         sentences.append(f"? too few seeds for a verdict, which takes {FEWEST_SEEDS}.")
     if "no spread" in verdicts:
-        sentences.append("? with no interval: the same difference at every seed, so no verdict.")
+        sentences.append("? no verdict, where the difference is the same at every seed.")
     return sentences
 
 

@@ -16,14 +16,14 @@ class Measure:
     best: Literal["highest", "lowest"] | None = "highest"
 
     def places(self, block: Block) -> dict[str, int]:
-        """By method: 1 for the best mean as shown, among the rows that have it at every seed."""
+        """By method: 1 for the best mean as shown, among the competing rows that have it at every seed."""
         if self.best is None:
             return {}
         sign = 1 if self.best == "highest" else -1
         return places(
             {
                 row.method: sign * round(found.mean, self.digits)
-                for row in block.rows
+                for row in block.competing
                 if (found := row.detection(self.name)) and found.seeds == len(row.records)
             }
         )

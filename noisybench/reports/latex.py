@@ -18,7 +18,8 @@ _OPENING = r"""% Compile this file as it is, or \input it into a document that l
 """
 _CLOSING = "\\csname noisybenchend\\endcsname\n"
 
-_MOST_COLUMNS = 4
+_TEXT_POINTS = 345
+_NAME_POINTS = 100
 _MOST_LINES = 36
 _NAME_LETTERS = 20
 """What one line of the first column holds."""
@@ -34,21 +35,21 @@ def render(boards: Iterable[Board]) -> str:
 
 def _parts(boards: Sequence[Board]) -> Iterator[str]:
     for board in boards:
-        for sheet in board_sheets(board, "underlined: second, and bold:"):
-            about = f"{sheet.title}." if sheet.title else f"{protocol_line(board)}."
-            yield from _tables(sheet, f"{board.title}. {about}")
+        for sheet in board_sheets(board, "underlined: second best; bold:"):
+            caption = " ".join(f"{title}." for title in (board.title, sheet.title) if title)
+            yield from _tables(sheet, caption, f"{protocol_line(board)}.")
         if notes := footnotes(board):
             text = "\\par\n".join(map(latex, [f"Notes on {board.title}:", *notes]))
             yield f"{{\\footnotesize\\raggedright\n{text}\\par}}\n"
     for ranking in make_rankings(boards):
         sheet = ranking_sheet(ranking)
-        yield from _tables(sheet, f"{sheet.title}. {ranking_scope(ranking)}")
+        yield from _tables(sheet, f"{sheet.title}.", ranking_scope(ranking))
 
 
-def _tables(sheet: Sheet, caption: str) -> Iterator[str]:
+def _tables(sheet: Sheet, caption: str, scope: str) -> Iterator[str]:
     """Parts that fit a page together share one float."""
     floats: list[list[Sheet]] = [[]]
-    for part in (page for narrow in sheet.split(_MOST_COLUMNS) for page in _pages(narrow)):
+    for part in (page for narrow in sheet.split(_fits) for page in _pages(narrow)):
         if floats[-1] and sum(_height(each.sections) + 3 for each in floats[-1]) + _height(part.sections) > _MOST_LINES:
             floats.append([])
         floats[-1].append(part)
@@ -59,10 +60,20 @@ def _tables(sheet: Sheet, caption: str) -> Iterator[str]:
             r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
             f"\\caption{{{latex(caption + count)}}}\\smallskip",
             "\\par\\medskip\n".join("\n".join(_tabular(part)) for part in parts),
-            f"\\par\\smallskip{{\\scriptsize\\raggedright {latex(' '.join(sheet.legend))}\\par}}",
+            f"\\par\\smallskip{{\\scriptsize\\raggedright {latex(' '.join([scope, *sheet.legend]))}\\par}}",
             r"\end{table}",
         ]
         yield "\n".join(lines) + "\n"
+
+
+def _fits(sheet: Sheet) -> bool:
+    """From the widths of digits and signs at these sizes, in points."""
+    width = 6.0 + min(_NAME_POINTS, 5 * max(len("method"), *(len(line.label) for line in sheet.lines)))
+    for number, column in enumerate(sheet.columns):
+        figures = (line.figures[number] for line in sheet.lines)
+        widest = max(5 * len(each.value) + 3.6 * len(each.aside) + 8 * len(each.sign) for each in figures)
+        width += 6 + max(widest, 28, *(5 * len(word) for word in column.split(" ", 1)))
+    return width <= _TEXT_POINTS
 
 
 def _pages(sheet: Sheet) -> Iterator[Sheet]:
@@ -115,7 +126,7 @@ def _heading(column: str) -> str:
 def _name(label: str) -> str:
     if len(label) <= _NAME_LETTERS:
         return latex(label)
-    return f"\\parbox[t]{{100pt}}{{\\raggedright {latex(label)}\\strut}}"
+    return f"\\parbox[t]{{{_NAME_POINTS}pt}}{{\\raggedright {latex(label)}\\strut}}"
 
 
 def _number(figure: Figure) -> str:

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, TypeAlias
 
 from noisybench.reports.boards import Block, Board, Row
+from noisybench.reports.comparisons import DIGITS
 from noisybench.reports.statistics import ranks
 from noisybench.results.records import Cell
 
@@ -87,14 +88,17 @@ def _ranking(contests: Sequence[Contest], named: str) -> Ranking | None:
     rows = {name: [entrants[dataset][name] for dataset in datasets] for name in methods}
     shown = dict.fromkeys(metric for board, _ in contests for metric in board.metrics)
     metrics = [metric for metric in shown if all(row.values(metric) for each in rows.values() for row in each)]
-    blocks = [Block(dataset, [entrants[dataset][name] for name in methods]) for dataset in datasets]
-    by_metric = {metric: [ranks(block.means(metric)) for block in blocks] for metric in metrics}
+    means = {
+        metric: [{name: fmean(entrants[each][name].values(metric).values()) for name in methods} for each in datasets]
+        for metric in metrics
+    }
+    ranked = {metric: [_ranks_as_shown(each) for each in means[metric]] for metric in metrics}
     standings = [
         Standing(
             name,
             own,
-            {m: fmean(ranked[row.method] for ranked, row in zip(by_metric[m], own, strict=True)) for m in metrics},
-            {m: fmean(fmean(row.values(m).values()) for row in own) for m in metrics},
+            {metric: fmean(each[name] for each in ranked[metric]) for metric in metrics},
+            {metric: fmean(each[name] for each in means[metric]) for metric in metrics},
         )
         for name, own in rows.items()
     ]
@@ -102,9 +106,13 @@ def _ranking(contests: Sequence[Contest], named: str) -> Ranking | None:
     return Ranking(_title(_cell(contests[0])) + named, datasets, metrics, standings, *left_out) if metrics else None
 
 
+def _ranks_as_shown(means: dict[str, float]) -> dict[str, float]:
+    return ranks({name: round(mean, DIGITS) for name, mean in means.items()})
+
+
 def _entrants(block: Block) -> dict[str, Row]:
     names = Counter(row.name for row in block.rows)
-    return {row.name: row for row in block.rows if row.whole and names[row.name] == 1}
+    return {row.name: row for row in block.competing if names[row.name] == 1}
 
 
 def _widest_overlap(everyone: Sequence[str], entrants: dict[str, dict[str, Row]]) -> tuple[list[str], list[str]]:

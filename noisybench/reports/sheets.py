@@ -1,7 +1,7 @@
 """Boards as tables of finished text, so that every format shows the same digits, marks and words."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from noisybench.reports import captions
@@ -54,10 +54,14 @@ class Sheet:
     def lines(self) -> list[Line]:
         return [line for section in self.sections for line in section.lines]
 
-    def split(self, most_columns: int) -> list["Sheet"]:
-        """Into as few sheets as it takes, of about equal width."""
-        size = math.ceil(len(self.columns) / math.ceil(len(self.columns) / max(most_columns, 1)))
-        return [self._columns(slice(start, start + size)) for start in range(0, len(self.columns), size)]
+    def split(self, fits: Callable[["Sheet"], bool]) -> list["Sheet"]:
+        """Into as few sheets as it takes for each to fit, with about equal numbers of columns."""
+        for count in range(1, len(self.columns) + 1):
+            size = math.ceil(len(self.columns) / count)
+            parts = [self._columns(slice(start, start + size)) for start in range(0, len(self.columns), size)]
+            if all(map(fits, parts)):
+                break
+        return parts
 
     def _columns(self, part: slice) -> "Sheet":
         sections = [

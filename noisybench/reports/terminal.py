@@ -48,11 +48,8 @@ def _sheet(sheet: Sheet, width: int, said: set[str]) -> Iterator[RenderableType]
     if sheet.title:
         yield Text(printable(sheet.title), style="bold")
     room = width - min(_ROOM_FOR_NAME, max(_NARROWEST_NAME, *(len(line.label) + 1 for line in sheet.lines)))
-    # An interval goes beside its mean where the whole table then fits, and otherwise under it.
-    between = " " if sum(_widths(sheet, " ")) <= room else "\n"
-    splits = (sheet.split(most) for most in range(len(sheet.columns), 1, -1))
-    fitting = (parts for parts in splits if all(sum(_widths(part, between)) <= room for part in parts))
-    for part in next(fitting, sheet.split(1)):
+    for part in sheet.split(lambda part: sum(_widths(part, "\n")) <= room):
+        # An interval goes beside its mean where the table then still fits, and otherwise under it.
         yield _table(part, " " if sum(_widths(part, " ")) <= room else "\n")
     if new := [sentence for sentence in sheet.legend if sentence not in said]:
         yield Text(" ".join(new), style="dim")

@@ -1,6 +1,5 @@
 import csv
 import io
-from datetime import UTC, datetime
 
 import pytest
 from rich.console import Console
@@ -9,38 +8,8 @@ from noisybench.reports import markdown, tables, terminal
 from noisybench.reports.boards import make_boards
 from noisybench.reports.statistics import estimate
 from noisybench.results.folder import current
-from noisybench.results.records import DEFAULT_METRICS, Cell, DataSummary, Protocol, Record
-
-
-def record(method="bce", value=70.0, seed=0, rate=0.4, status="ok", day=1, data="abc", cell=None, **fields):
-    settings = {"dataset": "toy", "backbone": "mlp", "noise_model": "flip", "trusted": 0.1, "protocol": Protocol()}
-    return Record(
-        **{
-            "key": f"{method}{seed}{rate}{day}",
-            "cell": Cell(**settings | (cell or {}), rate=rate, method=method, seed=seed),
-            "noise": rate,
-            "data": DataSummary(hash=data, caption="", labels=9, rows={}, user_file=False),
-            "display_name": method,
-            "marks": (),
-            "parameters": {},
-            "sources": dict.fromkeys(["method", "backbone", "noise_model", "harness"], "1"),
-            "status": status,
-            "written": datetime(2026, 1, day, tzinfo=UTC),
-            "metrics": dict.fromkeys(DEFAULT_METRICS, value) if status == "ok" else {},
-        }
-        | fields
-    )
-
-
-def shown(records, metrics=None):
-    console = Console(width=80, file=io.StringIO())
-    for board in make_boards(records, metrics):
-        console.print(terminal.render(board, 80))
-    return console.file.getvalue()
-
-
-def line_of(text, name):
-    return next(line for line in text.splitlines() if line.startswith(f" {name}"))
+from noisybench.results.records import Protocol
+from tests.reports.made_up import line_of, record, shown
 
 
 def test_the_spread_is_a_95_percent_t_interval():
@@ -77,6 +46,22 @@ def test_the_board_fits_80_columns_and_marks_the_best_the_ceiling_and_the_needs(
     assert text.index("noise 0.4") < text.index("clean (ceiling)")
     assert "…" not in text
     assert "3 seeds; 10% trusted" in text
+
+
+def test_a_board_can_be_drawn_alone():
+    console = Console(width=80, file=io.StringIO())
+    console.print(terminal.render(make_boards([record()])[0], 80))
+    assert console.file.getvalue() == shown([record()])
+
+
+def test_rows_with_one_display_name_are_told_apart():
+    text = shown([record(method, display_name="GCE") for method in ("gce[q=1]", "gce[q=2]")])
+    assert (" GCE: gce[q=1] " in text, " GCE: gce[q=2] " in text) == (True, True)
+
+
+def test_markdown_says_once_what_boards_share():
+    text = markdown.render(make_boards([record(cell={"dataset": name}, notes=("Shared.", name * 3)) for name in "xy"]))
+    assert [text.count(part) for part in ("Shared.", "10% trusted", "best mean", "xxx", "yyy")] == [1] * 5
 
 
 def test_many_metrics_go_into_further_tables():
