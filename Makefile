@@ -2,8 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The leaderboards share one results folder, so a cell that several of them need is trained once.
+RESULTS ?= results/leaderboards
 
-.PHONY: demo test lint docs bench bench-compare
+.PHONY: demo test lint docs bench bench-compare leaderboards
 
 demo: $(VENV)/.installed
 	$(BIN)/noisybench run --methods ilaco,tlcm --noise 0.2,0.4,0.6
@@ -38,3 +40,6 @@ bench: $(VENV)/.installed-dev
 
 bench-compare: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.speed.compare "$(BASE)"
+
+leaderboards: $(VENV)/.installed-dev
+	$(BIN)/python -m leaderboards.build --results "$(RESULTS)" $(FLAGS) $(ONLY)

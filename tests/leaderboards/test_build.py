@@ -1,0 +1,58 @@
+import pytest
+import typer
+
+from leaderboards.board import read_rows
+from leaderboards.build import build
+
+GRID = """
+datasets = "yeast"
+noise = 0.4
+epochs = 1
+seeds = 1
+backbone = "mlp[hidden=4]"
+device = "cpu"
+"""
+
+
+@pytest.fixture
+def boards(tmp_path):
+    grids = {
+        "one/grid.toml": 'methods = "gce"\nmetrics = "mAP,R@2"\nnotes = ["Reduced."]',
+        "two/grid.toml": 'methods = "sce"\nmetrics = "OF1"',
+        "two/grid-more.toml": 'methods = "gce"\nmetrics = "mAP"\nnames.gce = "=GCE"',
+        "bad/grid.toml": 'methods = "gce[lr_scale=1e30]"\nreferences = false',
+        "published/grid.toml": "not even TOML",
+    }
+    for name, text in grids.items():
+        (tmp_path / "boards" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "boards" / name).write_text(GRID + text)
+    return tmp_path / "boards"
+
+
+def built(root, *names, **more):
+    build(list(names), results=root.parent / "results", root=root, debug=True, **more)
+
+
+def test_boards_share_cells_and_each_holds_only_its_own(boards):
+    built(boards, "one,two")
+    one, two = (read_rows((boards / name / "results.csv").read_text()) for name in ("one", "two"))
+    assert [row["method"] for row in one] == ["bce", "bce", "gce"]
+    assert [(row["name"], row["grids"]) for row in two[1:]] == [
+        ("bce", "grid.toml; grid-more.toml"),
+        ("=GCE", "grid-more.toml"),
+        ("sce", "grid.toml"),
+    ]
+    assert (one[2]["seconds"], "R@2" in one[0], "R@2" in two[0]) == (two[2]["seconds"], True, False)
+    first, second = ((boards / name / "board.md").read_text(encoding="utf-8") for name in ("one", "two"))
+    assert ("Reduced." in first, "Reduced." in second, "| method | OF1 | mAP |" in second) == (True, False, True)
+
+    (boards / "two/board.md").unlink()
+    built(boards, "two", redraw=True)
+    assert (boards / "two/board.md").read_text(encoding="utf-8") == second
+
+
+@pytest.mark.parametrize(("name", "status"), [("bad", 1), ("published", 2), ("onne", 2)])
+def test_a_failed_cell_or_an_unknown_board_writes_nothing(boards, name, status):
+    with pytest.raises(typer.Exit) as stopped:
+        built(boards, name)
+    assert (stopped.value.exit_code, list(boards.glob("*/results.csv"))) == (status, [])
