@@ -6,7 +6,7 @@ The one contract that needs torch, `Network`, is in `noisybench.contracts.networ
 from noisybench.contracts.arrays import Array, Labels, Matrix
 from noisybench.contracts.backbone import Backbone, Encoder, EncoderState, Feed, NetworkSpec, Recipe
 from noisybench.contracts.component import Component, option
-from noisybench.contracts.dataset import Dataset, DatasetSource, Format, InputKind, Split
+from noisybench.contracts.dataset import Changes, Dataset, DatasetSource, Format, InputKind, Split
 from noisybench.contracts.diagnostics import Diagnostics, Fitted, PairScores, Predictor
 from noisybench.contracts.errors import DivergedError, InputError, UnsupportedError
 from noisybench.contracts.hooks import Entry, hookimpl
@@ -19,6 +19,7 @@ from noisybench.contracts.trainer import Model, Objective, Observer, Stage, Step
 __all__ = [
     "Array",
     "Backbone",
+    "Changes",
     "Component",
     "Dataset",
     "DatasetSource",

@@ -10,8 +10,8 @@ import numpy as np
 
 from noisybench.contracts.arrays import Array, Labels, Matrix
 from noisybench.contracts.component import Component
-from noisybench.contracts.new_rows import InputColumns, ModelInputs, NewRows
 from noisybench.contracts.errors import UnsupportedError
+from noisybench.contracts.new_rows import InputColumns, ModelInputs, NewRows
 
 InputKind: TypeAlias = Literal["features", "text", "image"]
 
@@ -95,10 +95,8 @@ class DatasetSource(Component):
     def new_rows(self, model: ModelInputs) -> NewRows:
         """Rows for a saved model to predict. A format overrides it to read a file that has no labels."""
         dataset = self.load()
-        rows, notes = dataset.test or dataset.train, ["Predicting its test split."] if dataset.test else []
-        if dataset.kind == "features" and not (model.columns.names and model.columns == dataset.columns):
-            notes.append("The features are matched by their order, not by name.")
-        return NewRows(dataset.kind, rows.inputs, rows.ids, tuple(notes))
+        rows, notes = (dataset.test, ("Predicting its test split.",)) if dataset.test else (dataset.train, ())
+        return NewRows(dataset.kind, rows.inputs, rows.ids, notes, model.columns == dataset.columns != InputColumns())
 
     def origins(self) -> Sequence[Path] | None:
         """Every file and folder that `load` reads, or None if that is not known.

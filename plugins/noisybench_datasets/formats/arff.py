@@ -1,19 +1,23 @@
 """Mulan's and MEKA's ARFF files, dense or sparse."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
 from pathlib import Path
+from typing import Any
 
 from scipy import sparse
 
-from noisybench.contracts import Dataset, InputError, Split, option
+from noisybench.contracts import Changes, Dataset, InputError, InputKind, Split, option
+from noisybench.contracts.new_rows import InputColumns, ModelInputs, NewRows
 from noisybench.toolkit.limits import require_within_limits
-from noisybench_datasets.formats.arff_labels import label_attributes, xml_files
+from noisybench_datasets.formats.arff_labels import label_attributes, xml_beside, xml_files
 from noisybench_datasets.formats.arff_syntax import ArffFile, Attribute, open_arff
+from noisybench_datasets.formats.arff_writing import changed_arff
 from noisybench_datasets.formats.base import FileFormat
 from noisybench_datasets.formats.files import plain_suffix, required_split_files
+from noisybench_datasets.formats.matching import matched
 from noisybench_datasets.formats.sniffing import file_or_any_split
 from noisybench_datasets.formats.sparse_rows import SparseRows, number
 from noisybench_datasets.formats.wording import listed, quoted
@@ -55,8 +59,11 @@ class Arff(FileFormat):
         label_lists = [self.xml.expanduser()] if self.xml else xml_files(self.path.parent)
         return [*super().origins(), *label_lists]
 
+    def split_files(self) -> dict[str, Path]:
+        return required_split_files(self.path, _SUFFIXES)
+
     def read(self) -> Dataset:
-        files = {split: open_arff(path) for split, path in required_split_files(self.path, _SUFFIXES).items()}
+        files = {split: open_arff(path) for split, path in self.split_files().items()}
         _require_same_attributes(files)
         labels, note = label_attributes(files["train"], self.xml, self.label_count)
         layout = self._layout(files["train"], labels)
@@ -65,7 +72,32 @@ class Arff(FileFormat):
             splits = {name: replace(split, inputs=sparse.csr_array(split.inputs)) for name, split in splits.items()}
         require_within_limits(self.path, rows=sum(map(len, splits.values())), labels=len(labels))
         dataset = Dataset("text" if layout.texts else "features", tuple(layout.labels), splits["train"])
-        return dataset.with_splits(splits, note, *layout.notes)
+        return replace(dataset, columns=_columns(files["train"], layout)).with_splits(splits, note, *layout.notes)
+
+    def new_rows(self, model: ModelInputs) -> NewRows:
+        file = open_arff(self.path)
+        if model.columns.names:
+            layout = _layout_for(file, model.columns, self.id)
+        else:
+            unread = {*model.label_names, *filter(None, (self.ignore or "").split("+"))}
+            if self.xml or self.label_count:
+                unread |= label_attributes(file, self.xml, self.label_count)[0]
+            ignore = "+".join(found.name for found in file.attributes if found.name in unread)
+            layout = self.model_copy(update={"ignore": ignore})._layout(file, set())
+        rows = _split(file, layout)
+        kind: InputKind = "text" if layout.texts else "features"
+        return NewRows(kind, rows.inputs, rows.ids, tuple(layout.notes), bool(model.columns.names))
+
+    def corrected_files(self, changes: Mapping[Path, Changes]) -> Iterator[tuple[Path, bytes]]:
+        for path in self.split_files().values():
+            yield path, changed_arff(open_arff(path), changes.get(path, {}), _TRUTH)
+
+    def options_elsewhere(self, kind: InputKind) -> dict[str, Any]:
+        if self.label_count is not None:
+            return {}
+        train = open_arff(self.split_files()["train"])
+        xml = self.xml or xml_beside(train.path, {attribute.name for attribute in train.attributes})
+        return {"xml": xml.expanduser().absolute()} if xml else {}
 
     def _layout(self, file: ArffFile, labels: set[str]) -> Layout:
         others = {index: found for index, found in enumerate(file.attributes) if found.name not in labels}
@@ -90,6 +122,38 @@ class Arff(FileFormat):
         if spread := [others[index].name for index, values in layout.nominal.items() if _is_one_hot(values)]:
             layout.notes.append(f"Each value of {listed(spread)} becomes a 0/1 feature.")
         return layout
+
+
+def _columns(file: ArffFile, layout: Layout) -> InputColumns:
+    read, labels = sorted({*layout.numeric, *layout.nominal, *layout.texts}), set(layout.labels)
+    inputs = [file.attributes[index] for index in read if file.attributes[index].name not in labels]
+    return InputColumns(
+        names=tuple(found.name for found in inputs),
+        id=None if layout.id is None else file.attributes[layout.id].name,
+        categories={found.name: found.values for found in inputs if found.values and not _is_yes_or_no(found.values)},
+    )
+
+
+def _layout_for(file: ArffFile, columns: InputColumns, id_name: str | None) -> Layout:
+    """The attributes that a model was trained on, in its order. No label is read, so they may be `?` or absent."""
+    index_of = {found.name: index for index, found in enumerate(file.attributes)}
+    spelling = matched(columns.names, index_of)
+    if lacking := [
+        name for name in [*columns.names, id_name] if name and name not in spelling and name not in index_of
+    ]:
+        raise InputError(f"{file.path} lacks {listed(lacking)}. The model reads {listed(columns.names)}.")
+    layout = Layout(id=index_of.get(id_name or columns.id or ""))
+    for name, spelled in spelling.items():
+        attribute = file.attributes[index_of[spelled]]
+        if known := columns.categories.get(name):
+            if not attribute.values or set(attribute.values) - set(known):
+                raise InputError(f"{attribute.where}: the model knows {quoted(name)} as one of {listed(known)} only.")
+            attribute = attribute._replace(values=known)
+        _add_input(layout, index_of[spelled], attribute)
+    if layout.texts and layout.width:
+        texts = listed([file.attributes[index].name for index in layout.texts])
+        raise InputError(f"{file.path}: {texts} and the model's other inputs differ in type. Declare them alike.")
+    return layout
 
 
 def _require_same_attributes(files: Mapping[str, ArffFile]) -> None:

@@ -18,7 +18,7 @@ def label_attributes(file: ArffFile, xml: Path | None, count: int | None) -> tup
     names = [attribute.name for attribute in file.attributes]
     if xml and count is not None:
         raise InputError(f"{file.path}: give xml or label_count, not both.")
-    if count is None and (xml := xml or _xml_beside(file.path, set(names))):
+    if count is None and (xml := xml or xml_beside(file.path, set(names))):
         labels = _listed_labels(xml.expanduser())
         if not labels:
             raise InputError(f'{xml} lists no <label name="...">.')
@@ -42,7 +42,7 @@ def xml_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*.[xX][mM][lL]"))
 
 
-def _xml_beside(path: Path, attributes: set[str]) -> Path | None:
+def xml_beside(path: Path, attributes: set[str]) -> Path | None:
     """The one named after the file, as emotions.xml for emotions-train.arff; or else the only one that fits."""
     stem, beside = Path(plain_name(path)).stem.lower(), xml_files(path.parent)
     named = [xml for xml in beside if re.fullmatch(rf"{re.escape(xml.stem.lower())}([-_. ].*)?", stem)]

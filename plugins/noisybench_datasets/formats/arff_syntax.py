@@ -70,10 +70,12 @@ def open_arff(path: Path) -> ArffFile:
 
 def _content_lines(path: Path) -> Iterator[tuple[str, str]]:
     for where, line in numbered_lines(path):
-        if "%" in line and (kept := _BEFORE_COMMENT.match(line)):
-            line = kept[0]
-        if line := line.strip():
+        if line := without_comment(line).strip():
             yield where, line
+
+
+def without_comment(line: str) -> str:
+    return kept[0] if "%" in line and (kept := _BEFORE_COMMENT.match(line)) else line
 
 
 def _attribute(where: str, declaration: str) -> Attribute:
@@ -81,7 +83,7 @@ def _attribute(where: str, declaration: str) -> Attribute:
         raise InputError(f"{where}: an attribute needs a name and a type.")
     name, kind = _unquoted(where, parts[1]), parts[2]
     if kind.startswith("{") and kind.endswith("}"):
-        values = tuple(_unquoted(where, cell) for cell in _cells(kind[1:-1]))
+        values = tuple(_unquoted(where, cell) for cell in split_cells(kind[1:-1]))
         return Attribute(name, "nominal", tuple(dict.fromkeys(values)), where)
     if not (known := _KINDS.get(kind.split()[0].lower())):
         raise InputError(
@@ -95,7 +97,7 @@ def _row(where: str, line: str, width: int) -> Row:
     if line.endswith("}") and re.search(r",\s*\{[^{},]*\}$", line):
         raise InputError(f"{where}: the row has a weight, and rows cannot be weighted. Remove the last {{...}}.")
     if not line.startswith("{"):
-        if len(cells := _cells(line)) != width:
+        if len(cells := split_cells(line)) != width:
             raise InputError(
                 f"{where}: it has {counted(len(cells), 'value')} between commas, for {counted(width, 'attribute')}."
             )
@@ -103,7 +105,7 @@ def _row(where: str, line: str, width: int) -> Row:
     if not line.endswith("}"):
         raise InputError(f"{where}: the sparse row has no closing brace. Is the file cut short?")
     indices, values = [], []
-    for cell in _cells(line[1:-1]) if line[1:-1].strip() else ():
+    for cell in split_cells(line[1:-1]) if line[1:-1].strip() else ():
         if not (pair := _SPARSE_CELL.fullmatch(cell)):
             raise InputError(f"{where}: {quoted(cell)} is not an index, a space and a value.")
         indices.append(int(pair[1]))
@@ -114,7 +116,7 @@ def _row(where: str, line: str, width: int) -> Row:
     return Row(where, True, dict(zip(indices, values, strict=True)))
 
 
-def _cells(text: str) -> list[str]:
+def split_cells(text: str) -> list[str]:
     cells = _CELL.findall(f",{text}") if "'" in text or '"' in text else text.split(",")
     return [cell.strip() for cell in cells]
 

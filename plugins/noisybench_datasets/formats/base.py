@@ -1,20 +1,21 @@
 """What the readers of all users' files share: the options that tidy labels."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from noisybench.contracts import Dataset, Format, InputError, Labels, option
+from noisybench.contracts import Changes, Dataset, Format, InputError, InputKind, Labels, UnsupportedError, option
+from noisybench_datasets.formats.files import plain_name
 from noisybench_datasets.formats.label_maps import map_file, read_label_map
 from noisybench_datasets.formats.wording import counted, listed
 
 
 class FileFormat(Format):
-    """A subclass defines `accepts` and `read`."""
+    """A subclass defines `accepts` and `read`, and `corrected_files` if it can write its format."""
 
     label_map: str | None = option(None, "Renames and merges labels: old:new;old:new, or a CSV file of such pairs")
     min_count: int = option(0, "Leaves out labels with fewer positives than this, over all splits", ge=0)
@@ -40,9 +41,45 @@ class FileFormat(Format):
             dataset = _without_rare(dataset, self.min_count, self.path)
         return dataset
 
+    def corrected_files(self, changes: Mapping[Path, Changes]) -> Iterator[tuple[Path, bytes]]:
+        """Each file of the dataset with its new content. Labels are named as in the file."""
+        raise UnsupportedError("its format cannot be written")
+
+    def options_elsewhere(self, kind: InputKind) -> dict[str, Any]:
+        """The options that a copy in another folder needs, in order to find what lies beside the original."""
+        return {}
+
+    def write_corrected(self, changes: Mapping[Path, Changes], folder: Path, kind: InputKind) -> Format:
+        renamed: dict[str, str] = {}
+        if self.label_map:
+            names = {name: name for name in self.read().label_names}
+            renamed = read_label_map(self.label_map, names)
+            changes = _before_mapping(changes, names | renamed)
+        for file, content in self.corrected_files(changes):
+            (folder / plain_name(file)).write_bytes(content)
+        path = folder if self.path.is_dir() else folder / plain_name(self.path)
+        copy = self.model_copy(update={"path": path, **self.options_elsewhere(kind)})
+        # A map must not name a spelling that the changes have removed altogether.
+        if renamed and (gone := renamed.keys() - set(copy.read().label_names)):
+            pairs = ";".join(f"{old}:{new}" for old, new in renamed.items() if old not in gone)
+            return copy.model_copy(update={"label_map": pairs or None})
+        return copy
+
+
+def _before_mapping(changes: Mapping[Path, Changes], renamed: Mapping[str, str]) -> dict[Path, Changes]:
+    """A merged label is removed in all its spellings, and added in one: its own, if the file has that."""
+    spellings: dict[str, list[str]] = {}
+    for old in sorted(renamed, key=lambda old: old != renamed[old]):
+        spellings.setdefault(renamed[old], []).append(old)
+
+    def unmapped(change: Mapping[str, bool]) -> dict[str, bool]:
+        return {old: present for new, present in change.items() for old in spellings[new][: 1 if present else None]}
+
+    return {file: {row: unmapped(change) for row, change in rows.items()} for file, rows in changes.items()}
+
 
 def _without_unlabelled(dataset: Dataset) -> Dataset:
-    kept = {name: split.take(np.flatnonzero(split.labels.any(axis=1))) for name, split in dataset.splits.items()}
+    kept = {name: split.numbered().take(split.labels.any(axis=1)) for name, split in dataset.splits.items()}
     lost = sum(map(len, dataset.splits.values())) - sum(map(len, kept.values()))
     note = f"unlabelled=ignore left out {counted(lost, 'row')} with no label."
     return dataset.with_splits(kept, note)

@@ -19,7 +19,7 @@ def without_bad_images(dataset: Dataset, where: object) -> Dataset:
         with ThreadPoolExecutor() as pool:
             faults = list(pool.map(image_fault, split.inputs))
         usable = np.array([fault is None for fault in faults], dtype=bool)
-        kept[name] = split.take(usable)
+        kept[name] = (split if usable.all() else split.numbered()).take(usable)
         if not usable.all():
             counts = " and ".join(f"{count:,} {fault}" for fault, count in Counter(filter(None, faults)).items())
             found = f"{len(split):,} {name} images, {counts}, such as {split.inputs[usable.argmin()]}"

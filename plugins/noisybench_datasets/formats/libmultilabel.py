@@ -3,16 +3,18 @@
 import re
 import sys
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from noisybench.contracts import Dataset, InputError, Split, option
+from noisybench.contracts import Changes, Dataset, InputError, Split, option
+from noisybench.contracts.new_rows import ModelInputs, NewRows
 from noisybench.toolkit.limits import require_within_limits
 from noisybench_datasets.formats.base import FileFormat
 from noisybench_datasets.formats.files import plain_suffix, required_split_files
 from noisybench_datasets.formats.libsvm import looks_like_libsvm
+from noisybench_datasets.formats.rewriting import changed_list, with_changed_lines
 from noisybench_datasets.formats.sniffing import file_or_any_split, first_lines
 from noisybench_datasets.formats.tables.label_lists import SEPARATORS
 from noisybench_datasets.formats.wording import counted, quoted
@@ -39,7 +41,29 @@ class LibMultiLabel(FileFormat):
         return file_or_any_split(path, _looks_like_rows)
 
     def read(self) -> Dataset:
-        return read_libmultilabel(required_split_files(self.path, _SUFFIXES), self.path, self.separator)
+        return read_libmultilabel(self.split_files(), self.path, self.separator)
+
+    def new_rows(self, model: ModelInputs) -> NewRows:
+        """A file with no tab has one text on each line."""
+        lines = [line for _, line in numbered_lines(self.path)]
+        if not any("\t" in line for line in lines):
+            return NewRows("text", strings(map(str.strip, lines)))
+        rows = _rows(self.path, self.separator or "space")
+        return NewRows("text", strings(rows.texts), strings(rows.ids) if rows.ids else None)
+
+    def split_files(self) -> dict[str, Path]:
+        return required_split_files(self.path, _SUFFIXES)
+
+    def corrected_files(self, changes: Mapping[Path, Changes]) -> Iterator[tuple[Path, bytes]]:
+        for path in self.split_files().values():
+            yield path, with_changed_lines(path, changes.get(path, {}), lambda line: bool(line.strip()), self._changed)
+
+    def _changed(self, line: str, change: Mapping[str, bool]) -> str:
+        fields = line.split("\t")
+        place = int(len(fields) > 2)
+        names = changed_list(_labels(line, fields[place].strip(), self.separator), change)
+        fields[place] = (SEPARATORS.get(self.separator, self.separator) if self.separator else " ").join(names)
+        return "\t".join(fields)
 
 
 def read_libmultilabel(paths: Mapping[str, Path], where: Path, separator: str | None = "space") -> Dataset:

@@ -5,8 +5,8 @@ scikit-learn's reader is not used: it names no line, reads labels as floats and 
 
 import re
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +14,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from noisybench.contracts import Dataset, InputError, Split, option
+from noisybench.contracts import Changes, Dataset, InputError, Split, option
+from noisybench.contracts.new_rows import InputColumns, ModelInputs, NewRows
 from noisybench.toolkit.limits import require_within_limits
 from noisybench_datasets.formats.base import FileFormat
 from noisybench_datasets.formats.files import open_text, plain_suffix, required_split_files
+from noisybench_datasets.formats.libsvm_new_rows import within_model
+from noisybench_datasets.formats.rewriting import changed_list, with_changed_lines
 from noisybench_datasets.formats.sniffing import file_or_any_split, first_lines
 from noisybench_datasets.formats.sparse_rows import LARGEST_VALUE, SparseRows, number, require_distinct
 from noisybench_datasets.formats.wording import counted, quoted
@@ -55,7 +58,36 @@ class Libsvm(FileFormat):
         return file_or_any_split(path, looks_like_libsvm)
 
     def read(self) -> Dataset:
-        return read_libsvm(required_split_files(self.path, _SUFFIXES), self.path, self.first_index)
+        return read_libsvm(self.split_files(), self.path, self.first_index)
+
+    def new_rows(self, model: ModelInputs) -> NewRows:
+        file = read_svm_file(self.path)
+        rows = within_model(self.path, file.features, 0 if file.header else self.first_index, model)
+        if file.header:
+            unlabelled = Split(rows.inputs, np.zeros((len(file.labels), 0), bool))
+            return replace(rows, inputs=_with_declared_rows(self.path, unlabelled, file, file.header.rows).inputs)
+        if skipped := sum(above < len(file.labels) for above in file.blank_rows):
+            return replace(rows, notes=(*rows.notes, f"Skipped {counted(skipped, 'blank line')}."))
+        return rows
+
+    def split_files(self) -> dict[str, Path]:
+        return required_split_files(self.path, _SUFFIXES)
+
+    def corrected_files(self, changes: Mapping[Path, Changes]) -> Iterator[tuple[Path, bytes]]:
+        for path in self.split_files().values():
+            yield path, with_changed_lines(path, changes.get(path, {}), _is_row, _changed)
+
+
+def _is_row(line: str) -> bool:
+    """Not the blank rows that an XMC file may have; a copy in which they shift the changes fails its check."""
+    return line.lstrip()[:1] not in ("", "#") and not _HEADER.fullmatch(line)
+
+
+def _changed(line: str, change: Mapping[str, bool]) -> str:
+    start = _LABELS.match(line)
+    assert start  # the pattern also matches nothing
+    names = [name.strip() for name in start[1].split(",")] if start[1] else []
+    return f"{','.join(changed_list(names, change))} {line[start.end() :].lstrip()}"
 
 
 def looks_like_libsvm(path: Path) -> bool:
@@ -98,7 +130,8 @@ def read_libsvm(paths: Mapping[str, Path], where: Path, first_index: int | None 
             splits[split] = _with_declared_rows(paths[split], splits[split], file, file.header.rows)
         elif skipped := sum(above < len(file.labels) for above in file.blank_rows):
             notes.append(f"{paths[split].name}: skipped {counted(skipped, 'blank line')}.")
-    return Dataset("features", names, splits["train"]).with_splits(splits, *notes)
+    counting = InputColumns(first_index=columns.start)
+    return Dataset("features", names, splits["train"], columns=counting).with_splits(splits, *notes)
 
 
 def read_svm_file(path: Path) -> SvmFile:

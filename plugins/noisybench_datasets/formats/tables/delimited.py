@@ -23,10 +23,16 @@ def read_delimited(
 ) -> Table:
     """`delimiter` is a key of `DELIMITERS`, or None to find it."""
     csv.field_size_limit(_LONGEST_FIELD)
+    character = delimiter_of(path, delimiter, encoding, quotes)
     with open_text(path, encoding) as file:
-        start = list(itertools.islice(file, _SAMPLE_LINES))
-        character = DELIMITERS[delimiter] if delimiter else _likeliest_delimiter(path, start, quotes)
-        return table_of(path, _rows(path, itertools.chain(start, file), character, quotes), header)
+        return table_of(path, _rows(path, file, character, quotes), header)
+
+
+def delimiter_of(path: Path, delimiter: str | None, encoding: str, quotes: bool) -> str:
+    if delimiter:
+        return DELIMITERS[delimiter]
+    with open_text(path, encoding) as file:
+        return _likeliest_delimiter(path, list(itertools.islice(file, _SAMPLE_LINES)), quotes)
 
 
 def _rows(path: Path, lines: Iterable[str], delimiter: str, quotes: bool) -> Iterator[Row]:

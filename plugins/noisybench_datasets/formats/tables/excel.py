@@ -27,7 +27,7 @@ def read_excel(path: Path, sheet: str | None = None, *, header: int | None = Non
             values, formulas = (
                 openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=only) for only in (True, False)
             )
-            name = _chosen_sheet(path, values, sheet)
+            name = chosen_sheet(path, values, sheet)
             table = table_of(path, _rows(path, values[name], formulas[name]), header, is_sheet=True)
     except InputError:
         raise
@@ -41,7 +41,7 @@ def read_excel(path: Path, sheet: str | None = None, *, header: int | None = Non
     return replace(table, notes=(f"Read the sheet {quoted(name)}, of {listed(values.sheetnames)}.", *table.notes))
 
 
-def _chosen_sheet(path: Path, workbook: Any, asked: str | None) -> str:
+def chosen_sheet(path: Path, workbook: Any, asked: str | None) -> str:
     sheets = {sheet.title: sheet for sheet in workbook.worksheets}
     if asked is not None:
         if found := [name for name in sheets if folded(name) == folded(asked)]:

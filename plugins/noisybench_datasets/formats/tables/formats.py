@@ -3,23 +3,35 @@
 import codecs
 import io
 from abc import abstractmethod
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator
 
-from noisybench.contracts import Array, Dataset, InputError, option
+from noisybench.contracts import Array, Changes, Dataset, InputError, InputKind, option
+from noisybench.contracts.new_rows import ModelInputs, NewRows
 from noisybench_datasets.formats.base import FileFormat
 from noisybench_datasets.formats.files import plain_suffix, required_split_files, split_files
 from noisybench_datasets.formats.images import without_bad_images
+from noisybench_datasets.formats.tables.cells import folded
 from noisybench_datasets.formats.tables.dataset import dataset_of, require_in_every_file
 from noisybench_datasets.formats.tables.delimited import read_delimited
 from noisybench_datasets.formats.tables.excel import read_excel
 from noisybench_datasets.formats.tables.inputs import read_features, read_image_paths, read_texts
 from noisybench_datasets.formats.tables.json_lines import holds_records, read_json_lines
+from noisybench_datasets.formats.tables.label_edits import label_editor
+from noisybench_datasets.formats.tables.new_rows import new_rows_of
 from noisybench_datasets.formats.tables.parquet import read_parquet
 from noisybench_datasets.formats.tables.roles import AUTO, NONE, ROLES, Roles, infer_roles
 from noisybench_datasets.formats.tables.table import Table, stacked
+from noisybench_datasets.formats.tables.writers import (
+    Edits,
+    edited_delimited,
+    edited_json,
+    edited_parquet,
+    edited_workbook,
+)
 
 
 def _text_encoding(name: str) -> str:
@@ -34,7 +46,7 @@ Encoding = Annotated[str, AfterValidator(_text_encoding)]
 
 
 class TableFormat(FileFormat):
-    """A subclass lists its suffixes and reads one file's cells."""
+    """A subclass lists its suffixes, reads one file's cells and replaces some."""
 
     suffixes: ClassVar[tuple[str, ...]]
 
@@ -60,10 +72,17 @@ class TableFormat(FileFormat):
     def read_table(self, file: Path) -> Table:
         """One file's raw cells, whether or not it has labels."""
 
+    @abstractmethod
+    def edited(self, table: Table, edits: Edits) -> bytes:
+        """The content of the table's file, with some cells replaced."""
+
+    def split_files(self) -> dict[str, Path]:
+        return required_split_files(self.path, self.suffixes)
+
     def read(self) -> Dataset:
         if self.labels == NONE:
             raise InputError(f"{self.path}: a dataset needs labels, so labels=none cannot be used.")
-        files = required_split_files(self.path, self.suffixes)
+        files = self.split_files()
         table = stacked(self.path, [self.read_table(file) for file in files.values()])
         roles = infer_roles(table, self.model_dump(include=set(ROLES)))
         require_in_every_file(table, [*roles.columns[roles.kind], *roles.columns["labels"]])
@@ -73,6 +92,9 @@ class TableFormat(FileFormat):
             dataset = dataset.with_splits(dataset.splits, f"Files: {found}.")
         return without_bad_images(dataset, self.path) if roles.kind == "image" else dataset
 
+    def new_rows(self, model: ModelInputs) -> NewRows:
+        return new_rows_of(self.read_table(self.path), self.model_dump(include=set(ROLES)), model, self.read_inputs)
+
     def read_inputs(self, table: Table, roles: Roles) -> Array:
         columns = roles.columns[roles.kind]
         if roles.kind == "text":
@@ -80,6 +102,25 @@ class TableFormat(FileFormat):
         if roles.kind == "image":
             return read_image_paths(table, columns[0], self.image_root or table.origins[0].path.parent)
         return read_features(table, columns, "," if self.decimal == "comma" else ".")
+
+    def corrected_files(self, changes: Mapping[Path, Changes]) -> Iterator[tuple[Path, bytes]]:
+        tables = [self.read_table(file) for file in self.split_files().values()]
+        whole = stacked(self.path, tables)
+        labels = infer_roles(whole, self.model_dump(include=set(ROLES))).columns["labels"]
+        edit, above = label_editor(whole, labels, self.separator), 0
+        for table in tables:
+            own = {folded(name): name for name in table.columns}  # the splits may spell a column differently
+            spelling = {name: name if name in table.columns else own[folded(name)] for name in labels}
+            edits = {
+                position: {spelling[name]: cell for name, cell in edit(above + position, change).items()}
+                for position, change in changes.get(table.path, {}).items()
+            }
+            yield table.path, self.edited(table, edits)
+            above += len(table)
+
+    def options_elsewhere(self, kind: InputKind) -> dict[str, Any]:
+        root = self.image_root or self.split_files()["train"].parent
+        return {"image_root": root.expanduser().absolute()} if kind == "image" else {}
 
 
 class Csv(TableFormat):
@@ -92,6 +133,9 @@ class Csv(TableFormat):
 
     def read_table(self, file: Path) -> Table:
         return read_delimited(file, self.delimiter, header=self.header, encoding=self.encoding, quotes=self.quotes)
+
+    def edited(self, table: Table, edits: Edits) -> bytes:
+        return edited_delimited(table, edits, self.delimiter, self.encoding, self.quotes)
 
 
 class Tsv(Csv):
@@ -106,6 +150,9 @@ class Excel(TableFormat):
 
     def read_table(self, file: Path) -> Table:
         return read_excel(file, self.sheet, header=self.header)
+
+    def edited(self, table: Table, edits: Edits) -> bytes:
+        return edited_workbook(table, edits, self.sheet)
 
 
 class JsonLines(TableFormat):
@@ -123,9 +170,15 @@ class JsonLines(TableFormat):
     def read_table(self, file: Path) -> Table:
         return read_json_lines(file, self.encoding)
 
+    def edited(self, table: Table, edits: Edits) -> bytes:
+        return edited_json(table.path, edits, self.encoding)
+
 
 class Parquet(TableFormat):
     suffixes: ClassVar[tuple[str, ...]] = (".parquet", ".pq")
 
     def read_table(self, file: Path) -> Table:
         return read_parquet(file)
+
+    def edited(self, table: Table, edits: Edits) -> bytes:
+        return edited_parquet(table.path, edits)

@@ -70,7 +70,9 @@ def table_of(path: Path, rows: Iterable[Row], header_line: int | None, *, is_she
     columns = _named_columns(names, data, f"{path}, {unit} {header.line}", advice)
     skipped = f"The header is on {unit} {header.line}; passed over {counted(above, unit)} of text above it."
     origin = Origin(path, lines, unit)
-    return Table(path, columns, (origin,), (skipped,) if above else (), advice=advice if header.line else "")
+    spelled = itertools.zip_longest(range(max(map(len, [names, *data]))), names)
+    places = {_column_name(name, place + 1): place for place, name in spelled}
+    return Table(path, columns, (origin,), (skipped,) if above else (), advice if header.line else "", places)
 
 
 def _rows_above_header(sample: Sequence[Row], is_sheet: bool) -> int:
@@ -102,5 +104,9 @@ def _named_columns(names: Sequence[str], data: Sequence[Sequence[Cell]], where: 
         if name in columns:
             raise InputError(f"{where}: two columns are named {quoted(name)}. Rename one. {advice}")
         if name or not all(map(is_empty, cells)):
-            columns[name or f"unnamed {number}"] = cells
+            columns[_column_name(name, number)] = cells
     return columns
+
+
+def _column_name(name: str | None, number: int) -> str:
+    return name or f"unnamed {number}"

@@ -33,9 +33,18 @@ class Labelling:
 
 def read_labels(table: Table, columns: Sequence[str], separator: str = "auto") -> Labelling:
     """`separator` is a key of `SEPARATORS`, the characters themselves, "none" or "auto"."""
-    if len(columns) > 1 and any(Profile(name, table.columns[name]).is_numbers for name in columns):
+    if are_flags(table, columns):
         return _from_flags(table, columns)
-    return _from_lists(table, columns, {**SEPARATORS, "auto": None, "none": ""}.get(separator, separator))
+    return _from_lists(table, columns, separator_of(separator))
+
+
+def are_flags(table: Table, columns: Sequence[str]) -> bool:
+    return len(columns) > 1 and any(Profile(name, table.columns[name]).is_numbers for name in columns)
+
+
+def separator_of(option: str) -> str | None:
+    """As `labels_in` takes it."""
+    return {**SEPARATORS, "auto": None, "none": ""}.get(option, option)
 
 
 def read_flags(table: Table, column: str, advice: str) -> tuple[Labels, Labels]:
@@ -77,7 +86,7 @@ def _from_lists(table: Table, columns: Sequence[str], separator: str | None) -> 
             except ValueError as error:
                 raise table.fault(row, column, str(error)) from None
     names = sorted(set(itertools.chain.from_iterable(rows)))
-    if _are_vectors(rows, names):
+    if are_vectors(rows, names):
         return _from_vectors(table, columns[0], rows)
     notes: tuple[str, ...] = ()
     if names and max(map(len, rows)) == 1:
@@ -92,7 +101,7 @@ def _from_lists(table: Table, columns: Sequence[str], separator: str | None) -> 
     return Labelling(names, matrix, notes)
 
 
-def _are_vectors(rows: list[list[str]], names: list[str]) -> bool:
+def are_vectors(rows: list[list[str]], names: list[str]) -> bool:
     """[0, 1, 0] marks the second label; it does not list the labels "0" and "1"."""
     return set(names) <= {"0", "1", "0.0", "1.0"} and any(len(set(labels)) < len(labels) for labels in rows)
 

@@ -1,7 +1,7 @@
 """A table's raw cells, and where in which file each row came from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
@@ -37,6 +37,8 @@ class Table:
     notes: tuple[str, ...] = ()
     advice: str = ""
     """What to try if the columns are not the expected ones."""
+    places: Mapping[str, int] = field(default_factory=dict)
+    """Each column's place in a row of the text file or the sheet, from 0."""
 
     def __post_init__(self) -> None:
         if not len(self):

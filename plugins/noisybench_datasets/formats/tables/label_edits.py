@@ -1,0 +1,138 @@
+"""The cells that a table needs in order to hold changed labels, spelled as its other cells are."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from noisybench.contracts import UnsupportedError
+from noisybench_datasets.formats.rewriting import changed_list
+from noisybench_datasets.formats.tables.cells import Cell, as_flag, as_name, as_text, is_empty, is_list
+from noisybench_datasets.formats.tables.label_lists import all_in_brackets, labels_in
+from noisybench_datasets.formats.tables.labels import are_flags, are_vectors, separator_of
+from noisybench_datasets.formats.tables.table import Column, Table
+
+Editor: TypeAlias = Callable[[int, Mapping[str, bool]], dict[str, Cell]]
+"""From a row of the table and the labels to set or clear, to its new cells by column."""
+
+_QUOTERS: dict[str, Callable[[str], str]] = {"": str, "'": repr, '"': lambda name: json.dumps(name, ensure_ascii=False)}
+_OPPOSITES = {"yes": "no", "y": "n", "true": "false", "1": "0"}
+
+
+def label_editor(table: Table, columns: Sequence[str], separator: str) -> Editor:
+    if are_flags(table, columns):
+        spellings = _flag_spellings({name: table.columns[name] for name in columns})
+        return lambda row, change: {
+            name: spellings[name][present]
+            for name, present in change.items()
+            if present != bool(as_flag(table.columns[name][row]))
+        }
+    return _Lists({name: table.columns[name] for name in columns}, separator_of(separator)).edit
+
+
+def _flag_spellings(columns: Mapping[str, Column]) -> dict[str, dict[bool, Cell]]:
+    """Each column's commonest yes and no; another column's, where it has none."""
+    own: dict[str, dict[bool, Cell]] = {}
+    shared: dict[bool, Cell] = {}
+    for name, cells in columns.items():
+        counts = Counter(cell if cell == cell else None for cell in cells)  # each NaN would be counted apart
+        own[name] = {bool(as_flag(cell)): cell for cell, _ in reversed(counts.most_common())}
+        shared = own[name] | shared
+    yes = shared[True]
+    shared.setdefault(False, _OPPOSITES.get(yes.lower(), "0") if isinstance(yes, str) else type(yes)(0))
+    return {name: shared | spelling for name, spelling in own.items()}
+
+
+@dataclass(frozen=True)
+class _Style:
+    """How a list is written as text."""
+
+    opening: str = ""
+    quote: str = ""
+    between: str = ""
+    closing: str = ""
+
+    def spell(self, names: Sequence[str]) -> str:
+        if len(names) > 1 and not self.between:
+            raise UnsupportedError("a row gets several labels, and with separator=none a cell holds one")
+        return self.opening + self.between.join(map(_QUOTERS[self.quote], names)) + self.closing
+
+
+class _Lists:
+    def __init__(self, columns: Mapping[str, Column], separator: str | None) -> None:
+        self._columns, self._separator = columns, separator
+        self._in_brackets = {
+            name: all_in_brackets({as_text(cell) for cell in cells if isinstance(cell, str)})
+            for name, cells in columns.items()
+        }
+        self._examples: dict[int, tuple[str, Cell]] = {}
+        """The first cell with one label, and the first with several."""
+        self._stored: dict[str, Cell] = {}
+        """Each label as a typed file stores it, which may be a number."""
+        lists = []
+        for column, cells in columns.items():
+            for cell in dict.fromkeys(tuple(cell) if is_list(cell) else cell for cell in cells):
+                if names := self._names(column, cell):
+                    lists.append(names)
+                    self._examples.setdefault(min(len(names), 2), (column, cell))
+                    if not isinstance(cell, str):
+                        self._stored |= {as_name(part): part for part in (cell if is_list(cell) else [cell])}
+        distinct = sorted({name for names in lists for name in names})
+        self._width = max(map(len, lists)) if are_vectors(lists, distinct) else None
+        self._digits = {name[0] == "1": name for name in distinct}
+
+    def edit(self, row: int, change: Mapping[str, bool]) -> dict[str, Cell]:
+        old = {column: self._names(column, cells[row]) for column, cells in self._columns.items()}
+        new = self._vector(old, change) if self._width else _spread(old, change)
+        return {
+            column: self._cell(column, self._columns[column][row], names)
+            for column, names in new.items()
+            if names != old[column]
+        }
+
+    def _names(self, column: str, cell: Cell) -> list[str]:
+        return labels_in(cell, self._separator, self._in_brackets[column])
+
+    def _vector(self, old: Mapping[str, list[str]], change: Mapping[str, bool]) -> dict[str, list[str]]:
+        if len(old) > 1:
+            raise UnsupportedError("its zeros and ones are spread over several columns of lists")
+        [(column, values)] = old.items()
+        digits = {False: "0", True: "1"} | self._digits
+        values = values or [digits[False]] * (self._width or 0)
+        return {column: [digits[change.get(str(place), value[0] == "1")] for place, value in enumerate(values)]}
+
+    def _cell(self, column: str, old: Cell, names: list[str]) -> Cell:
+        """In the style of the old cell, as far as that shows one."""
+        example = self._examples[max(self._examples)]
+        model = example[1] if is_empty(old) else old
+        if is_list(model):
+            return [self._stored.get(name, name) for name in names]
+        if not isinstance(model, str) and len(names) < 2:
+            return self._stored.get(names[0], names[0]) if names else None
+        return self._style(*((column, old) if len(self._names(column, old)) > 1 else example)).spell(names)
+
+    def _style(self, column: str, cell: Cell) -> _Style:
+        text, names = as_text(cell), self._names(column, cell)
+        if not isinstance(cell, str) or names == [as_name(cell)]:
+            return _Style(between="," if self._separator is None else self._separator)
+        bracketed = text[0] + text[-1] in ("[]", "{}", "()") and not names[0].startswith(text[0])
+        opening, closing = (text[0], text[-1]) if bracketed else ("", "")
+        inner = text[len(opening) : len(text) - len(closing)].strip()
+        if inner[0] in "\"'" and not names[0].startswith(inner[0]):
+            found = re.search(r"""(?<=["'])(,\s*|\s+)(?=["'])""", inner)
+            return _Style(opening, inner[0], found[0] if found else ", ", closing)
+        # A line break separates only where nothing else does, and a space only between numbers in brackets.
+        marks = [re.escape(self._separator)] if self._separator else ["[,;|]", "\n", *([" "] if bracketed else [])]
+        gaps = (gap[0] for mark in marks if (gap := re.search(rf"\s*{mark}\s*", inner)))
+        return _Style(opening, "", next(gaps, self._separator or ", "), closing)
+
+
+def _spread(old: Mapping[str, list[str]], change: Mapping[str, bool]) -> dict[str, list[str]]:
+    """Of several columns, a new label takes the first that is empty, or else joins the last."""
+    new = {column: [name for name in names if change.get(name, True)] for column, names in old.items()}
+    kept = [name for names in new.values() for name in names]
+    for name in changed_list(kept, change)[len(kept) :]:
+        next((names for names in new.values() if not names), [*new.values()][-1]).append(name)
+    return new

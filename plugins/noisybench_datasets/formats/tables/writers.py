@@ -1,0 +1,166 @@
+"""A table's file with some cells replaced. All else is copied as it is."""
+
+import io
+import itertools
+import json
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+from xml.sax.saxutils import escape
+
+from noisybench.contracts import UnsupportedError
+from noisybench_datasets.formats.files import open_bytes
+from noisybench_datasets.formats.rewriting import exact_lines, exact_text, spliced
+from noisybench_datasets.formats.tables.cells import Cell, as_name, as_text
+from noisybench_datasets.formats.tables.delimited import delimiter_of
+from noisybench_datasets.formats.tables.excel import chosen_sheet
+from noisybench_datasets.formats.tables.table import Table
+
+Edits: TypeAlias = Mapping[int, Mapping[str, Cell]]
+"""New cells, by the row's place among the data rows and then by column."""
+
+_KEY = re.compile(r'\s*,?\s*("(?:[^"\\]|\\.)*")\s*:\s*')
+_DECODER = json.JSONDecoder()
+_SHEET_ROW = re.compile(r'<((?:\w+:)?)row\b[^>]*?\sr="(\d+)"[^>]*(?<!/)>(.*?)</\1row>', re.DOTALL)
+_SHEET_CELL = re.compile(r'<(?:\w+:)?c\b(?=[^>]*\sr="([A-Z]+)\d+")([^>]*?)(?:/>|>(.*?)</(?:\w+:)?c>)', re.DOTALL)
+
+
+def edited_delimited(table: Table, edits: Edits, delimiter: str | None, encoding: str, quotes: bool) -> bytes:
+    text = exact_text(table.path, encoding)
+    mark = delimiter_of(table.path, delimiter, encoding, quotes)
+    plain = rf"[^{re.escape(mark)}\r\n]*"
+    field = re.compile(rf' *"(?:[^"]++|"")*+"|{plain}' if quotes else plain)
+    starts = list(itertools.accumulate(map(len, exact_lines(text)), initial=0))
+    starts[0] += text.startswith("\ufeff")
+
+    def spelled(cell: Cell, old: str) -> str:
+        new = cell or ""
+        if quotes and (old.lstrip().startswith('"') or any(character in new for character in f'{mark}"\r\n')):
+            new = '"' + new.replace('"', '""') + '"'
+        return old[: len(old) - len(old.lstrip(" "))] + new
+
+    def replacements() -> Iterator[tuple[int, int, str]]:
+        for position, cells in sorted(edits.items()):
+            by_place = {table.places[name]: cell for name, cell in cells.items()}
+            at = starts[table.origins[0].lines[position] - 1]
+            for place in range(max(by_place, default=-1) + 1):
+                if place and text.startswith(mark, at):
+                    at += 1
+                elif place:  # a row may stop short of columns that have no name
+                    yield at, at, mark
+                found = field.match(text, at)
+                assert found  # the pattern also matches nothing
+                if place in by_place:
+                    yield at, found.end(), spelled(by_place[place], found[0])
+                at = found.end()
+
+    return spliced(text, replacements()).encode(encoding)
+
+
+def edited_json(path: Path, edits: Edits, encoding: str) -> bytes:
+    """For an object on each line, and for one array of them."""
+    text = exact_text(path, encoding)
+
+    def replacements() -> Iterator[tuple[int, int, str]]:
+        end = 0
+        for position in range(max(edits, default=-1) + 1):
+            start = text.index("{", end)
+            _, end = _DECODER.raw_decode(text, start)
+            if position in edits:
+                record = text[start:end]
+                for name, cell in edits[position].items():
+                    record = _with_member(record, name, json.dumps(cell, ensure_ascii=record.isascii()))
+                yield start, end, record
+
+    return spliced(text, replacements()).encode(encoding)
+
+
+def _with_member(record: str, name: str, value: str) -> str:
+    at = 1
+    while key := _KEY.match(record, at):
+        old, at = _DECODER.raw_decode(record, key.end())
+        own = as_name(json.loads(key[1]))
+        if own == name:
+            return spliced(record, [(key.end(), at, value)])
+        if isinstance(old, dict) and name.startswith(f"{own}."):
+            return spliced(record, [(key.end(), at, _with_member(record[key.end() : at], name[len(own) + 1 :], value))])
+    return spliced(record, [(at, at, f"{', ' if at > 1 else ''}{json.dumps(name)}: {value}")])
+
+
+def edited_parquet(path: Path, edits: Edits) -> bytes:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    with open_bytes(path) as file:
+        table = parquet.read_table(pa.BufferReader(file.read()))
+    touched = {name for cells in edits.values() for name in cells}
+    for index, field in enumerate(table.schema):
+        own = as_name(field.name)
+        members = (
+            {f"{own}.{member.name}": member.name for member in field.type} if pa.types.is_struct(field.type) else {}
+        )
+        if touched.isdisjoint([own, *members]):
+            continue
+        values = table.column(index).to_pylist()
+        for position, cells in edits.items():
+            if inner := {members[name]: cell for name, cell in cells.items() if name in members}:
+                values[position] = (values[position] or {}) | inner
+            values[position] = cells.get(own, values[position])
+        try:
+            column = pa.array(values, field.type)
+        except (pa.ArrowException, TypeError):
+            if pa.types.is_nested(field.type):
+                raise UnsupportedError(f"the type of its column {own!r} cannot hold the new labels") from None
+            column = pa.array(map(as_text, values), pa.string())  # a column of numbers cannot hold two labels
+        table = table.set_column(index, field.with_type(column.type), column)
+    parquet.write_table(table, content := io.BytesIO())
+    return content.getvalue()
+
+
+def edited_workbook(table: Table, edits: Edits, sheet: str | None) -> bytes:
+    """Edits the sheet's XML. Saving through openpyxl would lose charts, and the stored result of every formula."""
+    import openpyxl
+
+    with open_bytes(table.path) as file:
+        content = file.read()
+    with warnings.catch_warnings(action="ignore"):
+        workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        part = workbook[chosen_sheet(table.path, workbook, sheet)]._worksheet_path
+    by_line = {
+        table.origins[0].lines[position]: {table.places[name] + 1: cell for name, cell in cells.items()}
+        for position, cells in edits.items()
+    }
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(result := io.BytesIO(), "w") as new:
+        markup = old.read(part).decode()
+        rows = (row for row in _SHEET_ROW.finditer(markup) if int(row[2]) in by_line)
+        markup = spliced(markup, ((*row.span(3), _sheet_cells(row, by_line[int(row[2])])) for row in rows))
+        for entry in old.infolist():
+            new.writestr(entry, markup if entry.filename == part else old.read(entry))
+    return result.getvalue()
+
+
+def _sheet_cells(row: re.Match[str], values: Mapping[int, Cell]) -> str:
+    from openpyxl.utils import column_index_from_string, get_column_letter
+
+    prefix, line, inside = row.groups()
+    found = {column_index_from_string(cell[1]): cell for cell in _SHEET_CELL.finditer(inside)}
+    cells = {column: cell[0] for column, cell in found.items()}
+    for column, value in values.items():
+        reference, old = f"{get_column_letter(column)}{line}", found.get(column)
+        if old and re.search(rf"<{prefix}f\b", old[3] or ""):
+            raise UnsupportedError(f"the label cell {reference} holds a formula")
+        style = re.search(r'\ss="\d+"', old[2]) if old else None
+        kind, stored = _sheet_value(value, prefix)
+        cells[column] = f'<{prefix}c r="{reference}"{style[0] if style else ""} t="{kind}">{stored}</{prefix}c>'
+    return "".join(cells[column] for column in sorted(cells)) + _SHEET_CELL.sub("", inside)
+
+
+def _sheet_value(value: Any, prefix: str) -> tuple[str, str]:
+    if value is None or value == "":
+        return "n", ""
+    if isinstance(value, str):
+        return "inlineStr", f"<{prefix}is><{prefix}t>{escape(value)}</{prefix}t></{prefix}is>"
+    return "b" if isinstance(value, bool) else "n", f"<{prefix}v>{int(value)}</{prefix}v>"
