@@ -5,13 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from noisybench.api.arrays import corrupt, evaluate
+    from noisybench.api.auditing import audit
+    from noisybench.api.estimator import NoisyLabelClassifier
+    from noisybench.api.fitting import fit
+    from noisybench.api.predicting import load_model, predict
     from noisybench.api.running import run
     from noisybench.api.tuning import tune
 
-__all__ = ["corrupt", "evaluate", "run", "tune"]
+__all__ = ["NoisyLabelClassifier", "audit", "corrupt", "evaluate", "fit", "load_model", "predict", "run", "tune"]
 
 # Loaded on first use, so that importing a contract or asking for --help stays quick.
-_MODULES = {"corrupt": "arrays", "evaluate": "arrays", "run": "running", "tune": "tuning"}
+_MODULES = {"audit": "auditing", "corrupt": "arrays", "evaluate": "arrays", "run": "running", "tune": "tuning"}
+_MODULES |= {"fit": "fitting", "load_model": "predicting", "predict": "predicting", "NoisyLabelClassifier": "estimator"}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from noisybench.cli import data, leaderboard, listing, run, tune
+from noisybench.cli import audit, data, fit, leaderboard, listing, plot, plugin, predict, run, tune
 
 app = typer.Typer(
     help="The benchmark for multi-label classification under label noise.",
@@ -18,8 +18,13 @@ app = typer.Typer(
 app.command("run")(run.run)
 app.command("tune")(tune.tune)
 app.command("leaderboard")(leaderboard.leaderboard)
+app.command("plot")(plot.plot)
+app.command("audit")(audit.audit)
+app.command("fit")(fit.fit)
+app.command("predict")(predict.predict)
 app.command("list")(listing.list_parts)
 app.add_typer(data.app, name="data")
+app.add_typer(plugin.app, name="plugin")
 
 
 def main() -> None:

@@ -1,0 +1,46 @@
+"""`audit`: how bad a dataset's labels are, and which of them are wrong."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from noisybench.contracts import InputError
+from noisybench.owndata.audit.findings import Options
+from noisybench.owndata.audit.folder import RECORD
+from noisybench.owndata.audit.steps import Audit, apply_decisions, find_issues
+from noisybench.registry.catalogue import validated
+
+_DEFAULT_FOLDER = Path("audit")
+
+
+def audit(
+    dataset: str | Path | None = None,
+    out: str | Path | None = None,
+    *,
+    method: str | None = None,
+    backbone: str | None = None,
+    seed: int | None = None,
+    epochs: int | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+    decisions: Iterable[str | Path] | str | Path | None = None,
+) -> Audit:
+    """Rank a dataset's labels by suspicion, and write the list, a review page and a corrected copy in `out`.
+
+    With `decisions`, one or more reviewed lists, nothing is trained: the corrected copy is written again, to follow
+    them. The arguments are the flags of `noisybench audit`. Bad input raises `InputError`.
+    """
+    flags = {"method": method, "backbone": backbone, "seed": seed, "epochs": epochs, "device": device}
+    training = {name: value for name, value in (flags | {"threads": threads}).items() if value is not None}
+    if not isinstance(dataset, str | Path | None):
+        raise InputError(f"audit takes a dataset's name or path, not a {type(dataset).__name__}. Save it as a file.")
+    if decisions is None:
+        if dataset is None:
+            raise InputError("Name the data to audit, as in: noisybench audit tickets.csv --out audit")
+        return find_issues(str(dataset), Path(out or _DEFAULT_FOLDER), validated(Options, training, "audit"))
+    if training:
+        raise InputError(f"--decisions trains nothing, so --{next(iter(training))} would do nothing. Leave it out.")
+    files = [Path(file).expanduser() for file in ([decisions] if isinstance(decisions, str | Path) else decisions)]
+    if not files:
+        raise InputError("decisions names no file.")
+    beside = files[0].parent if (files[0].parent / RECORD).exists() else _DEFAULT_FOLDER
+    return apply_decisions(None if dataset is None else str(dataset), Path(out or beside), files)

@@ -1,0 +1,38 @@
+"""`noisybench audit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from noisybench.cli import flags
+from noisybench.cli.console import command
+
+
+@command
+def audit(
+    dataset: Annotated[
+        str | None, typer.Argument(help="A file, a folder or a dataset's name, with any options.", show_default=False)
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="The audit's folder. Default: audit.")] = None,
+    decisions: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="Apply a reviewed list to the corrected copy, and train nothing. Repeatable."
+        ),
+    ] = None,
+    method: Annotated[str | None, typer.Option(metavar="NAME", help="Finds the errors. Default: crossfit.")] = None,
+    backbone: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The network, as in mlp[hidden=512]. Default: auto.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="For folds and starting weights. Default: 0.")] = None,
+    epochs: flags.Epochs = None,
+    device: flags.Device = None,
+    threads: Annotated[int | None, typer.Option(metavar="N", help="Changes the last digits. Default: 1.")] = None,
+) -> None:
+    """Estimate how noisy your labels are, and list the likely errors for review."""
+    given = dict(locals()) | {"decisions": decisions or None}
+
+    from noisybench.api import auditing
+
+    print(auditing.audit(**given))

@@ -1,0 +1,66 @@
+"""The most suspect pairs of a row and a label, found without sorting or copying all of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from noisybench.contracts import Array, Labels
+from noisybench.evaluation.detection import FLAG_ABOVE
+
+FEWEST_LISTED = 500
+MOST_LISTED = 1_000_000
+"""A spreadsheet holds 1,048,576 rows."""
+_PAIRS_AT_ONCE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Pairs:
+    indices: Array
+    labels: Array
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    pairs: Pairs
+    """Most suspect first; equal scores are in the order of the rows."""
+    scores: Array
+    to_add: Array
+    """By label, the number of flagged pairs that are absent, whether or not they are among `pairs`."""
+    to_remove: Array
+
+    @property
+    def flagged(self) -> int:
+        return int(self.to_add.sum() + self.to_remove.sum())
+
+    @property
+    def flags(self) -> Pairs:
+        """The listed pairs that are flagged, which come first."""
+        return Pairs(self.pairs.indices[: self.flagged], self.pairs.labels[: self.flagged])
+
+
+def rank(suspicion: Array, observed: Labels, trusted: Labels) -> Ranking:
+    """Lists every flag up to `MOST_LISTED`, and fills a short list with the next pairs that score above 0."""
+    width = observed.shape[1]
+    step = max(_PAIRS_AT_ONCE // width, 1)
+    blocks = [slice(start, start + step) for start in range(0, len(observed), step)]
+    flagged, to_remove = np.zeros((2, width), np.int64)
+    for block in blocks:
+        flags = (suspicion[block] > FLAG_ABOVE) & ~trusted[block, None]
+        flagged += np.count_nonzero(flags, axis=0)
+        to_remove += np.count_nonzero(flags & observed[block], axis=0)
+
+    wanted = min(max(int(flagged.sum()), FEWEST_LISTED), MOST_LISTED)
+    floor = FLAG_ABOVE if flagged.sum() >= wanted else 0.0
+    places, scores = np.empty(0, np.int64), np.empty(0, np.float32)
+    for block in blocks:
+        above = (suspicion[block] > floor) & ~trusted[block, None]
+        places = np.concatenate([places, np.flatnonzero(above) + block.start * width])
+        scores = np.concatenate([scores, suspicion[block][above]])
+        if len(scores) > 2 * wanted or block is blocks[-1]:
+            best = np.argsort(-scores, kind="stable")[:wanted]
+            places, scores = places[best], scores[best]
+            floor = scores[-1] if len(scores) else floor
+    return Ranking(Pairs(*np.divmod(places, width)), scores, flagged - to_remove, to_remove)

@@ -1,0 +1,120 @@
+"""An audit in words: for the terminal, for audit.txt and for the head of the review page."""
+
+import shlex
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from noisybench.owndata.audit.copies import Copy
+from noisybench.owndata.audit.decisions import Decisions
+from noisybench.owndata.audit.findings import Findings, LabelLine
+from noisybench.owndata.audit.folder import ISSUES, LABEL_SHARES, PAGE
+from noisybench.owndata.audit.sheets import shortened
+from noisybench.reports.escaping import printable
+
+_WIDTH = 80
+_MOST_LABELS = 20
+_LONGEST_NAME = 23
+
+
+def headline(findings: Findings) -> list[str]:
+    """The size of the data, the two shares and the number of flags; a paragraph each."""
+    rows, total, ranking = findings.rows, findings.total, findings.ranking
+    trusted = f", of which {rows.trusted.sum():,} are trusted and never flagged" if rows.trusted.any() else ""
+    lines = [
+        f"Audited {len(rows):,} rows{trusted}, with {len(rows.names):,} labels. "
+        f"Method: {findings.method}, on {findings.backbone}."
+    ]
+    if np.isnan(total.missing):
+        reason = " ".join(findings.warnings) or f"{findings.method} gave no usable noise rates."
+        lines.append(f"The shares of missing and of spurious labels cannot be estimated. {reason}")
+    else:
+        lines += [
+            f"Missing: an estimated {np.nan_to_num(total.missing_share):.1%} of the labels that should be there are "
+            f"absent ({total.missing:,.0f} of {total.right:,.0f}).",
+            f"Spurious: an estimated {total.spurious_share:.1%} of the labels that are there should not be "
+            f"({total.spurious:,.0f} of {total.given:,}).",
+        ]
+    lines.append(
+        f"Flagged: {ranking.flagged:,} of the {rows.labels.size:,} pairs of a row and a label "
+        f"({ranking.flagged / rows.labels.size:.2%}) score above 0.5: {ranking.to_add.sum():,} to add and "
+        f"{ranking.to_remove.sum():,} to remove."
+    )
+    return lines
+
+
+def label_table(lines: Sequence[LabelLine]) -> list[list[str]]:
+    """With a header. Without any estimate, it has only the counts."""
+    table = [["label", "given", "missing", "spurious", "to add", "to remove"]]
+    for line in lines:
+        estimates = (_estimate(line.missing, line.missing_share), _estimate(line.spurious, line.spurious_share))
+        table.append(
+            [line.label, f"{line.given:,}", *estimates, f"{line.flagged_to_add:,}", f"{line.flagged_to_remove:,}"]
+        )
+    return table if any(line.missing is not None for line in lines) else [[*row[:2], *row[4:]] for row in table]
+
+
+def audit_lines(findings: Findings, folder: Path) -> list[str]:
+    ranking, labels = findings.ranking, findings.label_lines()
+    more = [f"and {len(labels) - _MOST_LABELS:,} more labels"] if len(labels) > _MOST_LABELS else []
+    further = len(ranking.pairs) - ranking.flagged
+    listed = f"the {ranking.flagged:,} flagged pairs, most suspect first"
+    if further > 0:
+        listed += f", then the next {further:,}, for which no change is suggested"
+    elif further < 0:
+        listed = (
+            f"the {len(ranking.pairs):,} most suspect of the flagged pairs, which is as many as a spreadsheet holds"
+        )
+    return [
+        *_wrapped([findings.rows.data.label, *headline(findings)]),
+        "",
+        *_aligned(label_table(labels[:_MOST_LABELS])),
+        *more,
+        "",
+        *_wrapped(
+            [
+                f"{folder / ISSUES} lists {listed}.",
+                f"{folder / PAGE} shows them in a browser.",
+                f"{folder / LABEL_SHARES} has the table above, for every label.",
+            ]
+        ),
+    ]
+
+
+def copy_lines(copy: Copy, folder: Path, decisions: Decisions | None = None, files: Sequence[Path] = ()) -> list[str]:
+    """The corrected copy's rule, and what to do next."""
+    what = "the corrected copy" if copy.dataset else "a table of each row's corrected labels"
+    if decisions is None:
+        rule = f"every pair of {ISSUES} that scores above 0.5 takes its suggested value, unreviewed"
+    else:
+        count = len(decisions.changed) + decisions.kept
+        rule = (
+            f"it follows the {count:,} decision{'s' * (count != 1)} in {', '.join(map(str, files))}. "
+            "A pair with no decision stays as given, flagged or not"
+        )
+    counts = f"Labels added: {copy.added:,}. Labels removed: {copy.removed:,}."
+    lines = list(_wrapped([f"{folder / copy.name} is {what}. Its rule: {rule}. {counts}"]))
+    if decisions is None:
+        command = f"noisybench audit --decisions {shlex.quote(str(folder / ISSUES))}"
+        lines += ["", "To review it, type keep or change in the decision column, then run", printable(f"  {command}")]
+    if copy.dataset:
+        lines += ["To train on the copy, run", printable(f"  noisybench fit {shlex.quote(copy.dataset)} --out model")]
+    return lines
+
+
+def _estimate(count: float | None, share: float | None) -> str:
+    return "-" if count is None or share is None else f"{count:,.0f} ({share:.0%})"
+
+
+def _aligned(table: Sequence[Sequence[str]]) -> Iterator[str]:
+    rows = [[shortened(printable(name), _LONGEST_NAME), *numbers] for name, *numbers in table]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *numbers in rows:
+        yield "  ".join([name.ljust(first), *map(str.rjust, numbers, widths)])
+
+
+def _wrapped(paragraphs: Iterable[str]) -> Iterator[str]:
+    for text in map(printable, paragraphs):
+        yield from textwrap.wrap(text, _WIDTH, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
