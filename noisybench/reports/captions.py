@@ -6,7 +6,7 @@ from noisybench.reports.boards import Board, grouped
 from noisybench.reports.comparisons import FEWEST_SEEDS, LEVEL, Comparison
 from noisybench.reports.detection import PARTS
 from noisybench.reports.rankings import Ranking
-from noisybench.results.records import Protocol
+from noisybench.results.records import REFERENCE_METHOD, Protocol
 
 MARK_MEANINGS = {"†": "uses trusted rows", "‡": "uses the true noise", "§": "brings its own network"}
 
@@ -124,6 +124,8 @@ def _unfinished(board: Board) -> Iterator[str]:
 
 
 def _unclear_reference(board: Board) -> Iterator[str]:
+    if board.against != REFERENCE_METHOD and not any(map(board.candidates, board.blocks)):
+        yield f"This board has no {board.against} to compare with."
     for block in board.blocks:
         if len(board.candidates(block)) > 1:
             yield f"Where several rows are forms of {board.against}, there are no differences. Name one with --against."

@@ -110,6 +110,11 @@ def test_an_exact_name_wins_and_an_ambiguous_one_is_never_guessed():
         make_boards(forms, against="bce")
 
 
+def test_a_board_without_the_chosen_reference_says_so():
+    boards = make_boards([record("a"), record("b"), record("b", cell={"dataset": "other"})], against="a")
+    assert markdown.render(boards).count("This board has no a to compare with.") == 1
+
+
 def table(**datasets):
     return [
         record(method, value, cell={"dataset": dataset, "backbone": f"for-{dataset}"})
