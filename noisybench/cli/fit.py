@@ -1,0 +1,105 @@
+"""`noisybench fit`."""
+
+import logging
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from noisybench.cli import flags
+from noisybench.cli.console import CELL_FAILED, INTERRUPTED, command
+from noisybench.reports.escaping import printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from rich.table import Table
+
+    from noisybench.owndata.training import Training
+
+logger = logging.getLogger(__name__)
+
+_MOST_LABELS_SHOWN = 30
+_FEW_POSITIVES = 10
+
+
+@command
+def fit(
+    dataset: Annotated[str, typer.Argument(help="A file, a folder or a dataset's name, with any options.")],
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
+    method: Annotated[str, typer.Option(metavar="NAME", help="The method, as in ilaco[alpha=0.5].")] = "crossfit",
+    backbone: Annotated[str, typer.Option(metavar="NAME", help="The network, as in mlp[hidden=512].")] = "auto",
+    seed: Annotated[int, typer.Option(metavar="N", help="Decides the held-out rows and the training.")] = 0,
+    epochs: flags.Epochs = None,
+    validation: Annotated[
+        str, typer.Option(metavar="SHARE", help="Share of rows held out to choose the epoch and the threshold.")
+    ] = "0.1",
+    threshold: Annotated[
+        str | None, typer.Option(metavar="RULE", help="validation (default), nominal, or a probability.")
+    ] = None,
+    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")] = "auto",
+    threads: Annotated[int, typer.Option(metavar="N", help="Threads to train with; changes the last digits.")] = 1,
+) -> None:
+    """Train a method on your own labels, and save the model."""
+    given = dict(locals())
+
+    from noisybench.contracts import DivergedError
+    from noisybench.grid.worker import lasting_imports
+
+    with lasting_imports():
+        from noisybench.api import fitting
+
+    try:
+        training = fitting.fit(**given)
+    except DivergedError as error:
+        logger.error("%s No model was saved.", error)
+        raise typer.Exit(CELL_FAILED) from None
+    except KeyboardInterrupt:
+        logger.info("Interrupted. No model was saved.")
+        raise typer.Exit(INTERRUPTED) from None
+    _print_report(training, out)
+
+
+def _print_report(training: "Training", folder: Path) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    from noisybench.owndata.model_folder import HELD_OUT
+
+    console, held_out, described = Console(), training.held_out, training.model.description
+    labels = held_out.table.sort_values("support", ascending=False, kind="stable")
+
+    def say(text: str) -> None:
+        console.print(Text(printable(text)))
+
+    if held_out.rows:
+        console.print(_table(labels[:_MOST_LABELS_SHOWN], held_out.overall))
+        if len(labels) > _MOST_LABELS_SHOWN:
+            say(f"The {_MOST_LABELS_SHOWN} commonest of {len(labels):,} labels. All are in {folder / HELD_OUT}.")
+        say("Percent; support is the number of held-out positives, and - is 0/0.")
+    say(held_out.account)
+    if held_out.rows and (few := (labels.support < _FEW_POSITIVES).sum()):
+        say(f"{few:,} of {len(labels):,} labels have under {_FEW_POSITIVES} held-out positives: too few to judge by.")
+    if held_out.rows and (never := (labels.predicted == 0).sum()):
+        say(f"{never:,} of {len(labels):,} labels were never predicted.")
+    trained = (
+        f"{described.method.name}, trained on {training.rows:,} rows, with the threshold {described.threshold:.3g}"
+    )
+    print(printable(f"Saved in {folder}: {trained}."))
+
+
+def _table(labels: "pd.DataFrame", overall: "pd.DataFrame") -> "Table":
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False)
+    table.add_column("label", overflow="fold")
+    for name in ("precision", "recall", "F1", "support"):
+        table.add_column(name, justify="right", no_wrap=True)
+    for section in (labels, overall.assign(label="all labels (micro)")):
+        for row in section.itertuples():
+            shares = ("-" if math.isnan(share) else f"{share:.1f}" for share in (row.precision, row.recall, row.F1))
+            table.add_row(Text(printable(row.label)), *shares, f"{row.support:,}")
+        table.add_section()
+    return table
