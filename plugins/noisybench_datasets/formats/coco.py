@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from noisybench.contracts import Dataset, InputError, Split, option
+from noisybench.contracts.new_rows import ModelInputs, NewRows
 from noisybench.toolkit.limits import require_within_limits
 from noisybench_datasets.formats.base import FileFormat
 from noisybench_datasets.formats.files import open_bytes, open_text, plain_name, plain_suffix, split_of
@@ -40,6 +41,14 @@ class CocoJson(FileFormat):
     def read(self) -> Dataset:
         files = _split_files(self.path) if self.path.is_dir() else {"train": self.path}
         return read_coco(files, self.image_root, self.path)
+
+    def new_rows(self, model: ModelInputs) -> NewRows:
+        files = _by_id(self.path, _document(self.path), "images")
+        names = [name.replace("\\", "/") for name in files.values()]
+        if not names:
+            raise InputError(f"{self.path} lists no images.")
+        folder = _image_folder(self.path, self.image_root, names)
+        return NewRows("image", strings(folder / name for name in names), strings(files))
 
 
 def read_coco(files: Mapping[str, Path], images: Path | None, where: Path, labelled_only: bool = False) -> Dataset:
@@ -88,15 +97,19 @@ def _split_files(folder: Path) -> dict[str, Path]:
     return {split: files[split] for split in ("train", "validation", "test") if split in files}
 
 
-def _annotations(path: Path) -> Annotations:
+def _document(path: Path) -> Any:
     with open_text(path) as file:
         try:
             # Outlines are most of the file, and would take gigabytes if they were kept.
-            document = json.load(file, object_hook=lambda entry: {key: entry[key] for key in entry.keys() & _FIELDS})
+            return json.load(file, object_hook=lambda entry: {key: entry[key] for key in entry.keys() & _FIELDS})
         except json.JSONDecodeError as error:
             raise InputError(f"{path}, line {error.lineno}, column {error.colno}: not JSON: {error.msg}.") from None
         except RecursionError:
             raise InputError(f"{path}: its brackets are nested too deeply to be COCO JSON.") from None
+
+
+def _annotations(path: Path) -> Annotations:
+    document = _document(path)
     categories, files = _by_id(path, document, "categories"), _by_id(path, document, "images")
     categories = {key: unicodedata.normalize("NFC", name) for key, name in categories.items()}
     if not files:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from noisybench.contracts import Array, Dataset, InputError, Labels, Split
+from noisybench.contracts.new_rows import InputColumns
 from noisybench.toolkit.limits import require_within_limits
 from noisybench_datasets.formats.files import SPLIT_WORDS
 from noisybench_datasets.formats.tables import names as usual
@@ -43,7 +44,8 @@ def dataset_of(table: Table, roles: Roles, inputs: Array, file_splits: Sequence[
         notes += _empty_texts(table, inputs == "", rows.labels)
     sides = _sides(table, roles.columns["split"], file_splits)
     splits = {name: _with_own_noise(rows.take(sides == name)) for name in set(sides.tolist())}
-    return Dataset(roles.kind, tuple(names), splits["train"]).with_splits(splits, *notes)
+    columns = InputColumns(tuple(roles.columns[roles.kind]), next(iter(roles.columns["id"]), None))
+    return Dataset(roles.kind, tuple(names), splits["train"], columns=columns).with_splits(splits, *notes)
 
 
 def require_in_every_file(table: Table, columns: Sequence[str]) -> None:
