@@ -1,9 +1,11 @@
-"""Every registered method, in a form that trains in a moment."""
+"""Every registered method, in a form that trains in a moment, and the contract checks for many parts in a row."""
 
-from dataclasses import replace
+from functools import cache
 
 import pytest
 
+from noisybench.kit.checking import examine
+from noisybench.kit.other_process import OtherProcess
 from noisybench.registry.catalogue import BACKBONES, METHODS
 from tests.support import toy_dataset
 
@@ -11,15 +13,21 @@ from tests.support import toy_dataset
 VARIANTS = ["tlcm[matrix=true]", "nem[rates=true]", "ccmn[rates=true]", "coteaching[rates=true]"]
 ALL_METHODS = [*METHODS.offers(), *VARIANTS]
 
+# One for all tests, so that it imports torch once.
+shared_process = cache(OtherProcess)
 
-def dataset_for(spec, labels=5, edit=None):
-    """Toy data that the method reads. `edit` changes the training labels in place."""
+
+def report_on(part):
+    return examine(part, shared_process())
+
+
+def runnable(spec):
     method = METHODS.build(spec).component
     if reason := method.skip_reason(BACKBONES.build("mlp").component):
         pytest.skip(reason)
-    dataset = toy_dataset("features" if "features" in method.input_kinds else "text", rows=100, labels=labels)
-    if edit is None:
-        return dataset
-    changed = dataset.train.labels.copy()
-    edit(changed)
-    return replace(dataset, train=replace(dataset.train, labels=changed))
+    return method
+
+
+def dataset_for(spec):
+    """Toy data that the method reads."""
+    return toy_dataset("features" if "features" in runnable(spec).input_kinds else "text", rows=100)

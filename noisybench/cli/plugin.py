@@ -1,0 +1,53 @@
+"""`noisybench plugin`."""
+
+import sys
+from contextlib import redirect_stdout
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from noisybench.cli.console import CELL_FAILED, command
+from noisybench.reports.escaping import printable
+
+app = typer.Typer(help="Start a plugin, and check it.", no_args_is_help=True, rich_markup_mode=None)
+
+
+class Kind(StrEnum):
+    method = "method"
+    dataset = "dataset"
+    backbone = "backbone"
+
+
+@app.command()
+@command
+def new(
+    name: Annotated[str, typer.Argument(help="The name to register, and the folder to write.")],
+    kind: Annotated[Kind, typer.Option(help="What the plugin adds.")] = Kind.method,
+) -> None:
+    """Write an installable package in ./NAME, with a working example and a test."""
+    from noisybench.kit.scaffold import next_commands, write_package
+
+    written = write_package(name, kind.value, Path())
+    print("Wrote:", *written, sep="\n  ")
+    print("Next:", *next_commands(name, kind.value, f"./{name}"), sep="\n  ")
+
+
+@app.command()
+@command
+def check(
+    name: Annotated[
+        str, typer.Argument(help="An installed method, dataset, backbone or noise model, with any options.")
+    ],
+) -> None:
+    """Run the contract checks that the built-in parts get, and say what to fix."""
+    from noisybench import kit
+
+    with redirect_stdout(sys.stderr):  # a plugin's own prints are not results
+        report = kit.check(name)
+    checks = len(report.findings)
+    verdict = "passed" if report.passed else f"failed {len(report.failures)} of {checks} check{'s' * (checks > 1)}"
+    print(printable(f"{report}\n\n{name} {verdict}."))
+    if not report.passed:
+        raise typer.Exit(CELL_FAILED)
