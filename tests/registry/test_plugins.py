@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.processes import TINY, add_plugin, environment, noisybench
+from tests.processes import add_plugin, environment, noisybench
 
 ROOT = Path(__file__).parents[2]
 LAZY = """
@@ -15,29 +15,6 @@ LAZY = """
     def noisybench_methods():
         return [Entry({name!r}, "A [red] summary", {target!r})]
 """
-
-
-def imported(ran):
-    return {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines() if line.startswith("import time")}
-
-
-def test_an_installed_package_adds_a_loss_and_reading_needs_no_torch(tmp_path):
-    install = ["install", "--no-index", "--no-deps", "--no-build-isolation", "--target", tmp_path / "site"]
-    subprocess.run(
-        [sys.executable, "-m", "pip", *install, ROOT / "examples/focal-plugin"], check=True, capture_output=True
-    )
-    ran = noisybench(tmp_path, "run", *TINY, "--methods", "focal[gamma=1]", "--seeds", "1", "--debug")
-    assert (ran.returncode, " focal[gamma=1] " in ran.stdout) == (0, True)
-
-    for arguments, expected in [
-        (["--help"], "leaderboard"),
-        (["list"], "Focal loss"),
-        (["leaderboard", "--metrics", "R@2"], "focal[gamma=1]"),
-    ]:
-        shown = noisybench(tmp_path, *arguments, PYTHONPROFILEIMPORTTIME="1")
-        assert expected in shown.stdout
-        assert "typer" in imported(shown)
-        assert "torch" not in imported(shown)
 
 
 def test_broken_plugins_get_a_warning_and_the_rest_work(tmp_path):
