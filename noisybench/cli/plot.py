@@ -1,0 +1,54 @@
+"""`noisybench plot`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from noisybench.cli.console import command
+
+logger = logging.getLogger(__name__)
+
+_KINDS = ("pdf", "svg", "png")
+
+
+@command
+def plot(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .pdf, .svg or .png file.")],
+    folders: Annotated[list[Path] | None, typer.Argument(help="Results folders. Default: results.")] = None,
+    x: Annotated[
+        str, typer.Option("--x", metavar="NAME", help="noise (default), trusted, or a swept option.")
+    ] = "noise",
+    y: Annotated[str, typer.Option("--y", metavar="METRIC", help="The metric. Default: mAP.")] = "mAP",
+    methods: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these methods, in order.")] = None,
+    datasets: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these datasets, in order.")] = None,
+) -> None:
+    """Draw a metric against the noise rate or a swept option."""
+    from noisybench.api.reading import read_records
+    from noisybench.contracts import InputError
+    from noisybench.pipeline.scoring import canonical_name
+    from noisybench.registry.specs import split_outside_brackets
+    from noisybench.reports.plots.panels import find_axis, make_panels, require_values
+    from noisybench.toolkit.files import atomic_write
+
+    kind = out.suffix.lower().removeprefix(".")
+    if kind not in _KINDS:
+        raise InputError(f"--out {out}: end the name in .pdf, .svg or .png, which decides the format.")
+    metric = canonical_name(y)
+    methods, datasets = (
+        [*filter(None, split_outside_brackets(",".join(given or [])))] for given in (methods, datasets)
+    )
+    records = read_records(folders or [Path("results")], methods, datasets, [metric])
+    require_values(records, metric)
+    axis = find_axis(x, records)
+
+    from noisybench.reports.plots.figure import render
+
+    drawn = render(make_panels(records, axis), axis, metric, kind)
+    try:
+        with atomic_write(out) as file:
+            file.write(drawn)
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+    logger.info("Wrote %s.", out)

@@ -1,0 +1,1 @@
+"""A metric against the noise rate, the trusted share or a swept option."""

@@ -1,0 +1,187 @@
+"""Draws panels with matplotlib. It needs no display, and the same panels give the same bytes."""
+
+import io
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.text import Annotation
+
+from noisybench.contracts import InputError
+from noisybench.reports.boards import Board
+from noisybench.reports.captions import score_legend
+from noisybench.reports.escaping import printable
+from noisybench.reports.plots.axes import Axis, Value
+from noisybench.reports.plots.panels import Line, Panel
+from noisybench.reports.plots.styles import COLOURS, DASHES, MARKERS, Style, styles
+from noisybench.reports.plots.titles import titles
+
+MOST_PANELS = 60
+_PANEL_WIDTH, _PANEL_HEIGHT = 4.0, 3.2
+_CHARACTERS_PER_INCH = 15
+_MOST_TICKS = 10
+_SHADE = 0.15
+_CEILING: dict[str, Any] = {"color": "#777777", "dashes": (7, 3), "linewidth": 1.1}
+_SETTINGS = {
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e6e6e6",
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
+    "svg.fonttype": "none",
+    "svg.hashsalt": "noisybench",
+}
+_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+
+
+def render(panels: Sequence[Panel], axis: Axis, metric: str, kind: str) -> bytes:
+    """`kind` is pdf, svg or png."""
+    file = io.BytesIO()
+    with style.context(["default", _SETTINGS]):
+        draw(panels, axis, metric).savefig(file, format=kind, dpi=200, metadata=_UNDATED[kind], bbox_inches="tight")
+    return file.getvalue()
+
+
+def draw(panels: Sequence[Panel], axis: Axis, metric: str) -> Figure:
+    if len(panels) > MOST_PANELS:
+        raise InputError(
+            f"The figure would have {len(panels)} panels; the limit is {MOST_PANELS}. Choose some with --datasets."
+        )
+    looks = styles(line.name for panel in panels for line in panel.lines)
+    crowded = max(len(panel.lines) for panel in panels) > 10
+    scale = 1.4 if crowded or len(panels) == 1 else 1
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
+    rows = math.ceil(len(panels) / columns)
+    width = scale * _PANEL_WIDTH * columns
+    figure = Figure((width, scale * _PANEL_HEIGHT * rows), layout="constrained")
+    names, shared = titles(panels, axis)
+    for number, (panel, name) in enumerate(zip(panels, names, strict=True), 1):
+        axes = figure.add_subplot(rows, columns, number)
+        axes.set(xlabel=printable(axis.title), ylabel=f"{printable(metric)} (%)")
+        axes.set_title(_wrapped(name, 0.8 * width / columns))
+        _draw_panel(axes, panel, metric, looks)
+    _legend(figure, panels, looks, width, _caption(panels, metric, shared))
+    return figure
+
+
+def _draw_panel(axes: Axes, panel: Panel, metric: str, looks: dict[str, Style]) -> None:
+    places = [_x_axis(axes, panel.values)] * len(panel.lines) if len(panel.values) > 1 else _side_by_side(axes, panel)
+    if panel.ceiling:
+        _draw_line(axes, panel.ceiling, metric, places[0], _CEILING, _SHADE)
+    for line, own_places in zip(panel.lines, places, strict=True):
+        _draw_line(axes, line, metric, own_places, _look(line, looks), _SHADE * min(1, 5 / len(panel.lines)))
+    if not any(row.estimate(metric) for line in panel.lines for row in line.rows.values()):
+        axes.text(0.5, 0.5, "no result", ha="center", color="#777777", transform=axes.transAxes)
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(low, -1), min(high, 101))
+
+
+def _side_by_side(axes: Axes, panel: Panel) -> list[dict[Value | None, float]]:
+    """At a single rate the methods would cover one another, so each gets a place of its own."""
+    (rate,) = panel.values
+    names = [_wrapped(line.name, 1.5) for line in panel.lines]
+    axes.set_xticks(range(len(names)), names, rotation=90 if len(names) > 12 else 40, ha="right", va="center")
+    for label in axes.get_xticklabels():
+        label.set_rotation_mode("anchor")
+    axes.set_xlim(-0.6, len(names) - 0.4)
+    axes.set_xlabel(f"noise rate {rate:g}" if panel.records[0].cell.protocol.injected else "")
+    return [{rate: place} for place in range(len(names))]
+
+
+def _x_axis(axes: Axes, values: list[Value]) -> dict[Value | None, float]:
+    """Numbers lie to scale, on a logarithmic one if they span orders of magnitude; other values in a row."""
+    numbers = [value for value in values if not isinstance(value, str)]
+    places = numbers if numbers == values else list(map(float, range(len(values))))
+    if numbers == values and len(numbers) > 2 and 0 < 30 * numbers[0] <= numbers[-1]:
+        axes.set_xscale("log")
+        axes.minorticks_off()
+        ends = places[0] / 1.3, places[-1] * 1.3
+    else:
+        margin = 0.06 * (places[-1] - places[0]) or 0.1
+        ends = places[0] - margin, places[-1] + margin
+    if len(values) <= _MOST_TICKS or numbers != values:
+        axes.set_xticks(places, [_wrapped(value, 1) if isinstance(value, str) else f"{value:g}" for value in values])
+    else:
+        axes.xaxis.set_major_formatter("{x:g}")
+    axes.set_xlim(ends)
+    return dict(zip(values, places, strict=True))
+
+
+def _draw_line(
+    axes: Axes, line: Line, metric: str, places: dict[Value | None, float], look: dict[str, Any], shade: float
+) -> None:
+    if line.level:
+        points = [(end, line.rows[None]) for end in axes.get_xlim()]
+    else:
+        points = [(place, line.rows[value]) for value, place in places.items() if value in line.rows]
+    xs = np.array([place for place, _ in points])
+    found = [row.estimate(metric) for _, row in points]
+    # As floats, None is NaN, at which matplotlib leaves a gap.
+    means = np.array([estimate and estimate.mean for estimate in found], dtype=float)
+    spreads = np.array([estimate and estimate.half_width for estimate in found], dtype=float)
+    colour = look["color"]
+    axes.fill_between(xs, means - spreads, means + spreads, color=colour, alpha=shade, linewidth=0)
+    banded = np.pad(np.isfinite(spreads), 1)
+    alone = banded[1:-1] & ~banded[:-2] & ~banded[2:]
+    axes.vlines(xs[alone], (means - spreads)[alone], (means + spreads)[alone], colour, alpha=0.5, linewidth=1)
+    axes.plot(xs, means, label=line.name, **look)
+    short = np.array([len(row.finished) < len(row.records) for _, row in points], dtype=bool) & np.isfinite(means)
+    if short.any():
+        axes.plot(xs[short], means[short], look.get("marker", "o"), color=colour, markerfacecolor="white", markersize=5)
+
+
+def _look(line: Line, looks: dict[str, Style]) -> dict[str, Any]:
+    chosen = looks[line.name]
+    look = {"color": COLOURS[chosen.colour], "dashes": DASHES[chosen.dash], "linewidth": 1.4}
+    return look if line.level else look | {"marker": MARKERS[chosen.marker], "markersize": 4.5}
+
+
+def _legend(figure: Figure, panels: Sequence[Panel], looks: dict[str, Style], width: float, caption: str) -> None:
+    lines = [line for panel in panels for line in panel.lines]
+    entries = {f"{line.name} {line.marks}".strip() + " (not swept)" * line.level: _look(line, looks) for line in lines}
+    entries |= {panel.ceiling.name: _CEILING for panel in panels if panel.ceiling}
+    labels = [_wrapped(label, 4) for label in entries]
+    longest = max(len(part) for label in labels for part in label.splitlines())
+    legend = figure.legend(
+        [Line2D([], [], **look) for look in entries.values()],
+        ["-"] * len(labels),  # matplotlib hides a label that starts with an underscore, so the texts are set below
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        ncols=max(1, int(width * _CHARACTERS_PER_INCH / (longest + 12))),
+        handlelength=3.2,
+        frameon=False,
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)
+    note = _wrapped(caption, 1.1 * width)
+    figure.add_artist(Annotation(note, (0.5, 0), xycoords=legend, ha="center", va="top", color="#555555", size=7.5))
+
+
+def _caption(panels: Sequence[Panel], metric: str, shared: str) -> str:
+    rows = [row for panel in panels for line in panel.lines for row in line.rows.values()]
+    _, *marks = score_legend(Board([row.records[0] for row in rows], ()), "")
+    parts = [
+        shared,
+        "bands: 95% t interval over seeds" * any((found := row.estimate(metric)) and found.half_width for row in rows),
+        "hollow: some seeds did not finish" * any(0 < len(row.finished) < len(row.records) for row in rows),
+        "gaps: failed or skipped" * any(not row.finished for row in rows),
+        *(mark.removesuffix(".") for mark in marks),
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def _wrapped(text: str, inches: float) -> str:
+    width = int(inches * _CHARACTERS_PER_INCH)
+    return "\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in printable(text).splitlines())

@@ -1,0 +1,148 @@
+"""Sorts records into panels and lines. Along a line, nothing changes but what the x axis shows."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from noisybench.contracts import InputError
+from noisybench.registry.catalogue import suggestion
+from noisybench.reports.boards import Row, Selection, grouped
+from noisybench.reports.plots.axes import NOISE, TRUSTED, Axis, Value, candidates, in_order
+from noisybench.results.records import REFERENCE_METHOD, Record
+
+Place = Callable[[Record], Value | None]
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    rows: dict[Value | None, Row]
+    level: bool = False
+    """True for a single row that the x axis says nothing about, which is drawn right across."""
+
+    @property
+    def marks(self) -> str:
+        return "".join(dict.fromkeys(mark for row in self.rows.values() for mark in row.marks))
+
+
+@dataclass(frozen=True)
+class Panel:
+    records: list[Record]
+    lines: list[Line]
+    ceiling: Line | None
+
+    @property
+    def values(self) -> list[Value]:
+        return in_order({value for line in self.lines if not line.level for value in line.rows if value is not None})
+
+    @property
+    def swept(self) -> bool:
+        return any(len(line.rows) > 1 for line in self.lines)
+
+
+def require_values(records: Sequence[Record], metric: str) -> None:
+    measured = dict.fromkeys(name for record in records for name, value in record.metrics.items() if value is not None)
+    if not measured:
+        raise InputError(
+            "None of these cells finished, so there is nothing to plot. `noisybench leaderboard` says why."
+        )
+    if metric not in measured:
+        raise InputError(f"--y {metric} needs more labels than the data has. Measured so far: {', '.join(measured)}.")
+
+
+def find_axis(name: str, records: Sequence[Record]) -> Axis:
+    usable = [axis for axis in candidates(records) if make_panels(records, axis)]
+    wanted = name.replace("-", "_")
+    named = [axis for axis in usable if axis.full_name == wanted] or [axis for axis in usable if axis.name == wanted]
+    if len(named) == 1:
+        return named[0]
+    if named:
+        raise InputError(f"--x {name} could be {' or '.join(axis.full_name for axis in named)}. Say which.")
+    short = [axis.name for axis in usable]
+    names = [axis.name if short.count(axis.name) == 1 else axis.full_name for axis in usable]
+    hint = suggestion(name, names)
+    raise InputError(
+        f"--x {name}: these results do not vary it. {hint + ' ' if hint.startswith('Did') else ''}"
+        f"They can be plotted against: {', '.join(names)}. To sweep an option, run ilaco[alpha=0.3|0.7]."
+    )
+
+
+def make_panels(records: Sequence[Record], axis: Axis) -> list[Panel]:
+    """`records` must be current. A `Selection` gives the order, and the ceiling that its filters hid."""
+    chosen = records if isinstance(records, Selection) else Selection(records)
+    place = _placing([*chosen, *chosen.hidden], axis)
+    clean = grouped(filter(_is_ceiling, [*chosen, *chosen.hidden]), lambda record: _table(record, axis))
+
+    def line_order(line: Line) -> tuple[Any, ...]:
+        row = next(iter(line.rows.values()))
+        return chosen.methods.get(row.method, 0), row.bare_name != REFERENCE_METHOD, line.name
+
+    def record_order(record: Record) -> tuple[Any, ...]:
+        return chosen.datasets.get(record.cell.dataset, 0), _table(record, axis), record.noise, record.cell.seed
+
+    panels = []
+    for table, members in grouped(sorted(chosen, key=record_order), lambda record: _table(record, axis)).items():
+        noisy = [record for record in members if record.cell.rate != 0]
+        if noisy and all(_is_ceiling(record) for record in members if record.cell.rate == 0):
+            members = noisy  # rate 0 was not asked for, and is only there as the ceiling
+        ceiling = _ceiling(clean.get(table, []), axis, place) if noisy else None
+        for shown in [members] if axis == NOISE else grouped(members, lambda record: record.noise).values():
+            panels.append(Panel(shown, sorted(_lines(shown, axis, place), key=line_order), ceiling))
+    return [panel for panel in panels if axis == NOISE or panel.swept]
+
+
+def _table(record: Record, axis: Axis) -> tuple[Any, ...]:
+    cell = record.cell
+    trusted = 0 if axis == TRUSTED else cell.trusted
+    parts = axis.rest(record, "backbone"), axis.rest(record, "noise_model")
+    return cell.dataset, *parts, trusted, cell.protocol.model_dump_json(), record.data.hash
+
+
+def _placing(records: Sequence[Record], axis: Axis) -> Place:
+    if axis.part != "backbone":
+        return axis.value
+    # A method with its own network records that network's options, which say nothing unless they follow the sweep.
+    values = {
+        record.cell.backbone: axis.value(record)
+        for same in grouped(records, lambda record: (record.cell.method, axis.rest(record, "backbone"))).values()
+        if "own-network" not in same[0].marks or len(set(map(axis.value, same))) > 1
+        for record in same
+    }
+    return lambda record: values.get(record.cell.backbone)
+
+
+def _lines(records: list[Record], axis: Axis, place: Place) -> Iterator[Line]:
+    cells = grouped(records, lambda record: (record.cell.method, record.cell.backbone, place(record)))
+    by_name: dict[str, list[tuple[Value | None, Row]]] = defaultdict(list)
+    for (_, _, value), seeds in cells.items():
+        row = Row(seeds)
+        if axis.part == "method":
+            by_name[axis.rest(seeds[0], "method")].append((value, row))
+        elif value is not None:
+            by_name[row.name].append((value, row))  # a tuned method has other options at each rate, but one name
+    for name, points in by_name.items():
+        if axis.part == "method" and len(points) == 1:
+            yield Line(points[0][1].name, {None: points[0][1]}, level=True)
+        elif len(dict(points)) == len(points):
+            yield Line(name, dict(points))
+        else:  # two methods share a name, and are not seeds of one another
+            for method in dict.fromkeys(row.method for _, row in points):
+                yield Line(f"{name}: {method}", {value: row for value, row in points if row.method == method})
+
+
+def _is_ceiling(record: Record) -> bool:
+    cell = record.cell
+    return cell.rate == 0 and cell.protocol.injected and cell.method.partition("[")[0] == REFERENCE_METHOD
+
+
+def _ceiling(records: list[Record], axis: Axis, place: Place) -> Line | None:
+    """One method's, even where the reference ran with several options: the plainest."""
+    if not records:
+        return None
+    method = min((record.cell.method for record in records), key=lambda label: (len(label), label))
+    plain = [record for record in records if record.cell.method == method]
+    name = f"{Row(plain).name} on clean labels"
+    if axis == NOISE or axis.part == "method":
+        return Line(name, {None: Row(plain)}, level=True)
+    return Line(name, {value: Row(seeds) for value, seeds in grouped(plain, place).items() if value is not None})
