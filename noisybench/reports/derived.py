@@ -1,11 +1,17 @@
 """The files of a results folder that follow from its records."""
 
-from noisybench.reports import markdown
+import logging
+from contextlib import suppress
+from pathlib import Path
+
+from noisybench.reports import html, markdown
 from noisybench.reports.boards import make_boards
 from noisybench.reports.tables import as_csv, cell_rows
 from noisybench.results.folder import ResultsFolder, current
 from noisybench.results.records import Record
 from noisybench.toolkit.files import write_text
+
+logger = logging.getLogger(__name__)
 
 
 def refresh(folder: ResultsFolder) -> list[Record]:
@@ -15,4 +21,18 @@ def refresh(folder: ResultsFolder) -> list[Record]:
         if records:
             write_text(folder.path / "results.csv", as_csv(cell_rows(records)))
             write_text(folder.path / "leaderboard.md", markdown.render(make_boards(records)))
+            _write_report(folder.path / "report.html", records)
     return records
+
+
+def _write_report(path: Path, records: list[Record]) -> None:
+    """Whatever goes wrong here, the run ends with its results, and no older report passes for theirs."""
+    if path.exists() and not html.is_report(path):
+        logger.warning("%s is not noisybench's, and was left as it is. Move it to get the report.", path)
+        return
+    try:
+        write_text(path, html.render(records))
+    except Exception as error:
+        logger.warning("%s was not written, but all results are kept. %s: %s", path, type(error).__name__, error)
+        with suppress(OSError):
+            path.unlink()

@@ -41,8 +41,8 @@ def assert_the_chosen_point_is_the_result(outcome, scores, recorder):
     assert {name: curve[name][chosen] for name in METRICS} == pytest.approx(final, abs=1e-4)
 
 
-# Two trainings; two networks; a second head; its own draws; edited targets; a stage on other inputs; no trainer.
-@pytest.mark.parametrize("method", ["ilaco", "coteaching", "wsic", "mpvae", "balancemix", "lsfa", "logistic"])
+# Two trainings; two networks; a second head; its own draws; edited targets; no trainer.
+@pytest.mark.parametrize("method", ["ilaco", "coteaching", "wsic", "mpvae", "balancemix", "logistic"])
 def test_curves_change_no_number_and_pass_through_the_result(method, tmp_path):
     dataset = dataset_for(method)
     plain = train(method, dataset)

@@ -1,0 +1,75 @@
+"""The report: one offline page. Its tables are written here, and its charts are drawn by the browser."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from noisybench.reports import captions
+from noisybench.reports.boards import Board, make_boards
+from noisybench.reports.detection import PARTS as DETECTION_PARTS
+from noisybench.reports.escaping import printable
+from noisybench.reports.html import facts
+from noisybench.reports.html.charts import chart_data
+from noisybench.reports.html.reproduction import reproduction
+from noisybench.reports.plots.styles import COLOURS
+from noisybench.reports.rankings import make_rankings
+from noisybench.reports.sheets import board_sheets, ranking_sheet
+from noisybench.results.records import Record
+
+_SIGNATURE = b'<meta name="generator" content="noisybench">'
+
+
+def render(records: Sequence[Record], metrics: Sequence[str] | None = None, against: str | None = None) -> str:
+    """`records` must be current: one for each cell."""
+    boards = make_boards(records, metrics, against)
+    return _template().render(
+        summary=facts.summary(boards),
+        tables=[_table(board, name) for board, name in zip(boards, facts.names(boards), strict=True)],
+        rankings=[(ranking_sheet(ranking), captions.ranking_scope(ranking)) for ranking in make_rankings(boards)],
+        charts=chart_data(boards),
+        colours=COLOURS,
+    )
+
+
+def is_report(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return _SIGNATURE in file.read(500)
+    except OSError:
+        return False
+
+
+def _table(board: Board, name: str) -> dict[str, Any]:
+    scores, *others = board_sheets(board, "bold:")
+    return {
+        "name": name,
+        "title": board.title,
+        "rules": captions.protocol_line(board),
+        "scores": scores,
+        "differences": [sheet for sheet in others if sheet.title not in DETECTION_PARTS],
+        "detection": [sheet for sheet in others if sheet.title in DETECTION_PARTS],
+        "notes": captions.footnotes(board),
+        "troubles": facts.troubles(board),
+        "protocol": facts.protocol(board),
+        "provenance": facts.provenance(board),
+        "options": facts.options(board),
+        "steps": reproduction(board),
+    }
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment.get_template("report.html")

@@ -1,0 +1,87 @@
+// What a method found out about the noise, beside what was injected.
+
+const COUNT_SCALES = ["automatic", "linear", "logarithmic"];
+const RARE_SHARE = 0.05;
+
+function drawDiagnostics(section, view) {
+  const found = view.table.methods
+    .map((method) => ({ name: method.name, ...pointAt(method, view.rate)?.diagnostics }))
+    .filter((method) => known(method.seed));
+  if (!found.length) return;
+  section.append(html("h3", {}, `What the methods found, at ${rateText(view)}`));
+  if (found.some((method) => method.histograms.length)) {
+    section.append(chooser("Counts", COUNT_SCALES, view.counts, (i) => view.set({ counts: i })));
+  }
+  const pictured = (method) => method.histograms.length || method.matrices.length;
+  for (const method of found.filter(pictured)) {
+    section.append(html("h4", {}, `${method.name}, seed ${method.seed}`));
+    if (method.histograms.length) drawHistograms(section, method.histograms, view);
+    if (method.matrices.length) drawMatrices(section, method);
+    if (method.facts.length) section.append(note(factsText(method)));
+  }
+  const others = found.filter((method) => !pictured(method) && method.facts.length);
+  if (others.length) {
+    const entries = others.flatMap((method) => [html("dt", {}, `${method.name}, seed ${method.seed}`), html("dd", {}, factsText(method))]);
+    section.append(html("h4", {}, "Reported figures"), html("dl", {}, entries));
+  }
+}
+
+function factsText({ facts }) {
+  const text = (value) => (typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(3)) : value);
+  return facts.map(([name, value]) => `${name}: ${text(value)}`).join("; ");
+}
+
+function drawHistograms(section, histograms, view) {
+  const row = section.appendChild(html("div", { class: "row" }));
+  const kinds = view.table.injected ? [["clean", "clean", 1], ["noisy", "noisy", 2]] : [["clean", "all", 1]];
+  histograms.map((histogram) => figureIn(row, histogram.title)).forEach((figure, i) => {
+    const histogram = histograms[i];
+    const total = (field) => histogram[field].reduce((a, b) => a + b, 0);
+    const most = Math.max(1, ...histogram.clean, ...histogram.noisy);
+    const dwarfed = Math.max(...histogram.noisy) < RARE_SHARE * most;
+    const log = COUNT_SCALES[view.counts] === "automatic" ? dwarfed : COUNT_SCALES[view.counts] === "logarithmic";
+    const plot = frame(figure, {
+      x: linear(histogram.edges, { margin: 0.01, count: 4 }),
+      y: log ? logarithmic(0.6, 1.5 * most) : linear([0, 1.05 * most], { margin: 0, whole: true, count: 4 }),
+      xTitle: "score", yTitle: log ? "pairs (logarithmic)" : "pairs", height: 220, left: 54,
+    });
+    const key = kinds.map(([field, name, colour]) => {
+      const style = `color: var(--series-${colour})`;
+      const tops = histogram[field].flatMap((count, bin) =>
+        [bin, bin + 1].map((edge) => [plot.px(histogram.edges[edge]), count ? plot.py(count) : plot.bottom]));
+      const outline = [[tops[0][0], plot.bottom], ...tops, [tops.at(-1)[0], plot.bottom]];
+      if (total(field)) plot.root.append(svg("path", { class: "bars", style, d: trace(outline) }, tip(`${name} pairs`)));
+      const swatch = svg("svg", { width: 12, height: 12 }, svg("path", { class: "bars", style, d: "M1,1H11V11H1Z" }));
+      return html("span", {}, swatch, `${total(field).toLocaleString("en")} ${name} pairs`);
+    });
+    figure.append(html("div", { class: "legend" }, key));
+  });
+}
+
+function drawMatrices(section, { matrices, labels, allLabels }) {
+  const row = section.appendChild(html("div", { class: "row" }));
+  const [least, most] = extent([0, 1, ...matrices.flatMap((matrix) => matrix.thousandths).filter(known)]);
+  const strongest = Math.max(most, -least);
+  const shade = (value) => ({ fill: `var(--series-${value < 0 ? 2 : 1})`, "fill-opacity": Math.sqrt(Math.abs(value) / strongest).toFixed(3) });
+  matrices.map((matrix) => figureIn(row, matrix.title)).forEach((figure, i) => {
+    const side = Math.max(figure.clientWidth, 240) - 20;
+    const { root } = canvasIn(figure, side + 20, `Corruption matrix: ${matrices[i].title}`);
+    const step = side / labels.length;
+    matrices[i].thousandths.forEach((value, place) => {
+      if (!value) return;
+      const [from, to] = [Math.floor(place / labels.length), place % labels.length];
+      const box = { class: "entry", x: 18 + to * step, y: 1 + from * step, width: step, height: step, "shape-rendering": "crispEdges" };
+      root.append(svg("rect", { ...box, ...shade(value) }, tip(`label ${labels[from]} observed as ${labels[to]}: ${value / 1000}`)));
+    });
+    root.append(
+      svg("rect", { class: "axis", x: 18, y: 1, width: side, height: side }),
+      svg("text", { x: 18 + side / 2, y: side + 16, "text-anchor": "middle" }, "observed label"),
+      svg("text", { transform: `translate(11,${side / 2}) rotate(-90)`, "text-anchor": "middle" }, "true label"),
+    );
+  });
+  const levels = [...(least < 0 ? [least] : []), ...[0.01, 0.1, 0.3, 0.6, 1].map((share) => share * most)];
+  const key = levels.map((level) =>
+    html("span", {}, svg("svg", { width: 14, height: 14 }, svg("rect", { width: 14, height: 14, ...shade(level) })), String(Number((level / 1000).toPrecision(2)))));
+  const which = labels.length < allLabels ? `the ${labels.length} commonest of ${allLabels.toLocaleString("en")} labels` : "the labels";
+  section.append(html("div", { class: "legend" }, key), note(`Corruption matrices on one scale, over ${which}, the most frequent first.`));
+}
