@@ -83,7 +83,7 @@ class NoisyLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         # One row for each label. With 0, 1, ... scikit-learn's scorers would take two labels for one binary target.
         self.classes_ = np.tile([0, 1], (len(described.label_names), 1))
         for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if described.width:
             self.n_features_in_ = described.width
         if described.columns.names:

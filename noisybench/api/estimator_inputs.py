@@ -29,8 +29,6 @@ def read_inputs(given: Any, columns: Sequence[str] = ()) -> Inputs:
         given, names = given[list(columns)], tuple(columns)
     if sparse.issparse(given):
         return Inputs("features", input_matrix("features", given, "The values of X"), names)
-    if isinstance(given, pd.DataFrame) and all(isinstance(dtype, pd.SparseDtype) for dtype in given.dtypes):
-        given = given.sparse.to_dense()
     # As objects, or a list of texts would be padded to its longest.
     has_text = isinstance(given, list | tuple) and any(isinstance(row, str) for row in given)
     try:
