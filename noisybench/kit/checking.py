@@ -10,7 +10,7 @@ from noisybench.kit.findings import Finding, Report
 from noisybench.kit.other_process import OtherProcess
 from noisybench.kit.places import AuthorsCode
 from noisybench.registry.catalogue import BACKBONES, DATASETS, METHODS, NOISE_MODELS, Catalogue, suggestion
-from noisybench.registry.discovery import installed_plugins
+from noisybench.registry.discovery import installed_plugins, offers
 from noisybench.registry.specs import Spec, parse
 
 # The modules are imported when they are needed, since some import torch.
@@ -64,7 +64,7 @@ def _check_named(spec: Spec, other_process: OtherProcess) -> list[Finding]:
 
 def _broken_plugin(name: str) -> Finding:
     """A plugin that cannot be imported offers no names, so it is known only by its entry point's."""
-    offering = {offer.plugin for catalogue in CHECKS for claims in catalogue.offers().values() for offer in claims}
+    offering = {offer.plugin for named in offers().values() for claims in named.values() for offer in claims}
     for point in installed_plugins():
         if point.name == name and not any(plugin.endswith(f":{name}") for plugin in offering):
             try:

@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from noisybench.contracts import Array, Backbone, Dataset, Matrix, Method, NoiseModel, Task
 from noisybench.pipeline.checks import checked
+from noisybench.pipeline.content import array_digest
 from noisybench.pipeline.draws import Draw, DrawSettings, make_draw
 from noisybench.pipeline.encoding import Encoded
 from noisybench.pipeline.fitting import Outcome, Setup, fit, fixed_threads, predict
@@ -24,6 +26,13 @@ class Trained:
     outcome: Outcome
     scores: Array
     """Of the test rows."""
+
+    @property
+    def digest(self) -> list[str | None]:
+        """Of what boards are made from. Facts are left out, since they may be timings."""
+        found = self.outcome.diagnostics
+        parts = (self.scores, found.corrected, found.suspicion, *(vars(found.rates).values() if found.rates else ()))
+        return [None if part is None else array_digest(dense(part)) for part in parts]
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,10 @@ class ToyCell:
         return Trained(task, self.draw, outcome, predict(outcome.predictor, self.test_inputs, len(task.label_names)))
 
 
-def scores_on_one_thread(cell: ToyCell) -> Array:
+def digest_on_one_thread(cell: ToyCell) -> list[str | None]:
     with fixed_threads(1):
-        return cell.train().scores
+        return cell.train().digest
+
+
+def dense(matrix: Matrix) -> Array:
+    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)

@@ -103,6 +103,12 @@ class Unseeded(Method):
         return trainer.train(rows=rows[:50])
 
 
+class UnseededSuspicion(Method):
+    def fit(self, task, trainer):
+        suspicion = np.random.default_rng().random(task.labels.shape)  # here
+        return Fitted(trainer.train(), Diagnostics(suspicion=suspicion))
+
+
 class ReadsTheClock(Method):
     def fit(self, task, trainer):
         rng = np.random.default_rng(time.time_ns())  # here

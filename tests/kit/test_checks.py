@@ -29,6 +29,7 @@ FAULTS = [
     (parts.WritesTrustedRows, "leaves its labels", "changed the task's trusted"),
     (parts.WritesOnlyEmptyLabels, "a label without positives", "changed task.labels"),
     (parts.Unseeded, "same seed again", "trainer.rng"),
+    (parts.UnseededSuspicion, "same seed again", "trainer.rng"),
     (parts.ReadsTheClock, "same seed again", "clock"),
     (parts.FollowsHashOrder, "new process", "Sort a set"),
     (parts.RemembersItsFirstFit, "new process", "Keep nothing"),

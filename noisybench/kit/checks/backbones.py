@@ -13,7 +13,7 @@ from noisybench.contracts import Backbone, InputKind
 from noisybench.contracts.network import Network
 from noisybench.kit.checks.options import check_search_ranges
 from noisybench.kit.exam import Exam, require
-from noisybench.kit.toy_cell import ToyCell, scores_on_one_thread
+from noisybench.kit.toy_cell import ToyCell, digest_on_one_thread
 from noisybench.kit.toy_data import toy_data, with_inputs
 from noisybench.pipeline.fitting import fixed_threads, make_trainer
 from noisybench.registry.catalogue import METHODS
@@ -48,7 +48,7 @@ def _examine_cell(cell: ToyCell, exam: Exam) -> None:
     if not exam.last_passed:
         return
     with exam.check(f"trains on {kind} inputs", "Check the network, its feed and its recipe.", "network"):
-        first = cell.train().scores
+        first = cell.train().digest
     if not exam.last_passed:
         return
     if kind == "features":
@@ -59,8 +59,8 @@ def _examine_cell(cell: ToyCell, exam: Exam) -> None:
         f"gives the same scores on {kind} inputs",
         "Draw from torch's generator in the network, from `rng` in a feed, and from a fixed seed in the encoder.",
         "network",
-        here=lambda: np.array_equal(replace(cell).train().scores, first),
-        there=lambda: np.array_equal(exam.elsewhere(scores_on_one_thread, replace(cell)), first),
+        here=lambda: replace(cell).train().digest == first,
+        there=lambda: exam.elsewhere(digest_on_one_thread, replace(cell)) == first,
     )
 
 

@@ -16,7 +16,7 @@ from noisybench.kit.checks.diagnostics import require_well_formed
 from noisybench.kit.checks.options import check_search_ranges
 from noisybench.kit.checks.tasks import require_untouched
 from noisybench.kit.exam import Advice, Breach, Exam, require
-from noisybench.kit.toy_cell import ToyCell, Trained, scores_on_one_thread
+from noisybench.kit.toy_cell import ToyCell, Trained, digest_on_one_thread
 from noisybench.kit.toy_data import toy_data, with_inputs
 from noisybench.owndata.restoring import summary, verify_saving
 from noisybench.pipeline.fitting import fixed_threads, make_trainer, predict
@@ -167,22 +167,21 @@ def _check_awkward_data(cell: ToyCell, folder: Path, exam: Exam) -> None:
 
 def _check_repeats(cell: ToyCell, first: Trained, unused: Method, exam: Exam) -> bool:
     """The other process starts with the fit that comes later here, so anything kept from the first one shows."""
-    later, scores = replace(cell, seed=1), None
+    later, digest = replace(cell, seed=1), None
     if cell.dataset.kind == "features":
         fix = "Wide features, such as bibtex's, come as a SciPy CSR array. Use the trainer, or .toarray()."
         with exam.check("takes sparse inputs", fix, *_TRAINING, optional=True):
             case = replace(later, dataset=with_inputs(cell.dataset, lambda name, inputs: sparse.csr_array(inputs)))
-            later, scores = case, case.train().scores
+            later, digest = case, case.train().digest
 
     def same_elsewhere() -> bool:
-        here = later.train().scores if scores is None else scores
-        return np.array_equal(here, exam.elsewhere(scores_on_one_thread, replace(later, method=unused)))
+        return (digest or later.train().digest) == exam.elsewhere(digest_on_one_thread, replace(later, method=unused))
 
     exam.check_repeats(
-        "gives the same scores for the same seed",
+        "gives the same results for the same seed",
         "Draw from trainer.rng(purpose) or step.rng, and give libraries task.seed.",
         *_TRAINING,
-        here=lambda: np.array_equal(cell.train().scores, first.scores),
+        here=lambda: cell.train().digest == first.digest,
         there=same_elsewhere,
     )
     return exam.last_passed
@@ -211,4 +210,4 @@ def _check_resuming(cell: ToyCell, first: Trained, folder: Path, exam: Exam) -> 
             with suppress(_Preempted):
                 attempt(report=partial(preempt, stop))
                 raise Breach("The fit carried on after it was told to stop.", "Catch Exception, not BaseException.")
-        require(np.array_equal(attempt().scores, first.scores), "The resumed fit gives other scores.")
+        require(attempt().digest == first.digest, "The resumed fit gives other scores or diagnostics.")

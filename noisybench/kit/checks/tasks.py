@@ -3,11 +3,10 @@
 from dataclasses import is_dataclass
 
 import numpy as np
-from scipy import sparse
 
 from noisybench.contracts import Matrix, Task
 from noisybench.kit.exam import Breach, Exam
-from noisybench.kit.toy_cell import ToyCell
+from noisybench.kit.toy_cell import ToyCell, dense
 
 
 def require_untouched(task: Task, cell: ToyCell, exam: Exam) -> None:
@@ -25,7 +24,7 @@ def require_untouched(task: Task, cell: ToyCell, exam: Exam) -> None:
 def _change(task: Task, original: Task) -> str | None:
     arrays = _arrays(task)
     for name, before in _arrays(original).items():
-        if not np.array_equal(_dense(arrays[name]), _dense(before)):
+        if not np.array_equal(dense(arrays[name]), dense(before)):
             return f"It changed {name}."
         if isinstance(before, np.ndarray) and arrays[name].flags.writeable and not before.flags.writeable:
             return f"It made {name} writeable."
@@ -39,7 +38,3 @@ def _arrays(task: Task) -> dict[str, Matrix]:
         parts = vars(extra) if is_dataclass(extra) else {"": extra}
         arrays |= {f"the task's {need} {name}".strip(): value for name, value in parts.items()}
     return arrays
-
-
-def _dense(matrix: Matrix) -> Matrix:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
