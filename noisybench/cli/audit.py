@@ -1,7 +1,7 @@
 """`noisybench audit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -31,7 +31,7 @@ def audit(
     threads: Annotated[int | None, typer.Option(metavar="N", help="Changes the last digits. Default: 1.")] = None,
 ) -> None:
     """Estimate how noisy your labels are, and list the likely errors for review."""
-    given = dict(locals()) | {"decisions": decisions or None}
+    given: dict[str, Any] = dict(locals()) | {"decisions": decisions or None}
 
     from noisybench.api import auditing
 

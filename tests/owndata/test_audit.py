@@ -22,7 +22,10 @@ from PIL import Image
 import noisybench
 from noisybench.contracts import Diagnostics, InputError, Rates
 from noisybench.owndata.audit import page, ranking
+from noisybench.owndata.audit.findings import Findings
+from noisybench.owndata.audit.rows import read_rows
 from noisybench.owndata.audit.shares import estimate
+from noisybench.pipeline.sources import find_source
 from noisybench.registry.catalogue import METHODS
 from tests.support import toy_dataset
 
@@ -96,7 +99,8 @@ def test_it_finds_planted_errors(cli):
     pd.concat([pd.DataFrame(data.inputs).add_prefix("x"), pd.DataFrame(1 * noisy).add_prefix("label_")], axis=1).to_csv(
         "data.csv", index=False
     )
-    found = noisybench.audit("data.csv", "out", backbone="mlp[hidden=32,batch_size=32]", device="cpu")
+    small = {"method": "crossfit[rounds=1,fold_epochs=15]", "backbone": "mlp[hidden=32,batch_size=32]"}
+    found = noisybench.audit("data.csv", "out", device="cpu", **small)
     wrong, top = noisy != data.labels, found.issues[:100]
     assert wrong[top["row"], top["label"].str[-1].astype(int)].mean() > 0.9
     assert found.missing == pytest.approx((wrong & data.labels).sum() / data.labels.sum(), abs=0.06)
@@ -172,6 +176,17 @@ def test_every_file_is_covered_and_trusted_rows_are_spared(cli, verdict):
     assert cli("audit", "--decisions", "mine.csv").exit_code == 0
     assert (copied("corrected/train.csv"), copied("corrected/test.csv")) == (["a|b", "b", "a"], ["a", "b|a"])
     assert Path("train.csv").read_bytes() == before
+
+
+def test_the_default_method_is_told_of_trusted_rows(cli, monkeypatch):
+    def audit(self, task, trainer):
+        return Diagnostics(corrected=task.labels, warnings=[f"It knew of {task.trusted.sum()}."])
+
+    monkeypatch.setattr(METHODS.load("crossfit"), "audit", audit)
+    Path("data.csv").write_text("x,trusted,labels\n1.5,1,a|b\n2.5,,b\n3.5,,a\n")
+    found = noisybench.audit("data.csv")
+    assert ("It knew of 1." in flat(str(found)), found.flagged, len(found.issues)) == (True, 0, 0)
+    assert found.corrected.read_bytes() == Path("data.csv").read_bytes()
 
 
 def test_a_named_dataset_gets_a_table_of_labels(cli, verdict):
@@ -299,9 +314,14 @@ def test_decisions_need_no_torch_and_no_particular_working_folder(audited, tmp_p
     assert copied() == ["007|7", "<b>|=sum", "=sum|1-2", "café"]
 
 
-def test_a_thumbnail_keeps_its_shape(tmp_path):
+def test_the_page_shows_images_in_their_own_shape(tmp_path):
     Image.new("RGBA", (800, 400)).save(tmp_path / "wide.png")
-    assert Image.open(io.BytesIO(base64.b64decode(page.thumbnail(str(tmp_path / "wide.png"))))).size == (192, 96)
+    (tmp_path / "in.csv").write_text("image,labels\nwide.png,a|b\n")
+    rows = read_rows(find_source(str(tmp_path / "in.csv")))
+    ranked = ranking.rank(np.array([[0.9, 0]], np.float32), rows.labels, rows.trusted)
+    page.write_page(tmp_path / "page", Findings(rows, "", "", ranked, *estimate(None, rows.labels, ~rows.trusted), ()))
+    [picture] = re.findall(r'base64,([^"]*)', (tmp_path / "page").read_text())
+    assert Image.open(io.BytesIO(base64.b64decode(picture))).size == (192, 96)
 
 
 def test_the_page_is_bounded(cli, tickets, monkeypatch):

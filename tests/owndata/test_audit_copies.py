@@ -151,6 +151,13 @@ def test_the_copy_of_a_table_of_images_finds_them(corrected, tmp_path):
     assert (tmp_path / "out/corrected.csv").read_text() == "image,labels\na.png,x|y\nlost.png,x\nb.png,y|x\n"
 
 
+def test_the_copy_of_a_mulan_file_finds_its_list_of_labels(corrected, tmp_path):
+    (tmp_path / "in.xml").write_text('<labels><label name="a"/></labels>')
+    (tmp_path / "in.arff").write_text("@relation r\n@attribute x real\n@attribute a {1,0}\n@data\n2,1\n3,0\n")
+    assert corrected("in.arff", (1, "a")).dataset == f"out/corrected.arff[xml={tmp_path / 'in.xml'}]"
+    assert (tmp_path / "out/corrected.arff").read_text().endswith("@data\n2,1\n3,1\n")
+
+
 def workbook(path, *lines):
     book = openpyxl.Workbook()
     for line in lines:

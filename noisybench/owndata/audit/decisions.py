@@ -109,8 +109,8 @@ class _PairFinder:
             if self._rows.key(index, label) == key:
                 return index, label
         raise _LineError(
-            f"its key is not that of row {cells['row']} and the label {typed!r}. Were only some columns sorted, or has "
-            "that row of the data changed? If you wrote the line yourself, empty its key."
+            f"its key is not that of row {cells['row']} and the label {typed!r}. Was either edited, were only some "
+            "columns sorted, or has that row of the data changed? If you wrote the line yourself, empty its key."
         )
 
     def _index(self, cells: dict[str, str]) -> int:

@@ -29,7 +29,8 @@ def detect(rows: Rows, options: Options) -> Findings:
         raise InputError(f"{rows.data.label}: every row is trusted, so none can be flagged. Pass trusted=none.")
     device = resolve_devices(options.device)[0]
     protocol = Protocol(select="last", epochs=options.epochs, validation=0, threads=options.threads, injected=False)
-    choice = choose(rows.data, options.method, options.backbone, protocol, device)
+    default = "crossfit[trusted=true]" if rows.trusted.any() else "crossfit"
+    choice = choose(rows.data, options.method or default, options.backbone, protocol, device)
     method, name = choice.setup.method, choice.method.label
     if type(method).fit is LossMethod.fit and type(method).audit is Method.audit:
         raise InputError(f"{name} {_NO_VERDICT}")

@@ -16,7 +16,7 @@ _DECIMALS = 4
 
 
 class Options(BaseModel, frozen=True):
-    method: str = "crossfit"
+    method: str | None = None
     backbone: str = "auto"
     seed: NonNegativeInt = 0
     epochs: PositiveInt | None = None

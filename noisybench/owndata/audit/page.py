@@ -60,14 +60,14 @@ def _card(rows: Rows, issue: Issue) -> dict[str, Any]:
         "id": "" if ids is None else shortened(str(ids[index]), _LONGEST_ID),
         "present": present[:_MOST_LABELS_OF_A_ROW] + ["…"] * (len(present) > _MOST_LABELS_OF_A_ROW),
         "text": "" if kind == "features" else shortened(rows.split.inputs[index], _LONGEST_TEXT),
-        "picture": thumbnail(rows.split.inputs[index]) if kind == "image" else "",
+        "picture": _thumbnail(rows.split.inputs[index]) if kind == "image" else "",
         "key": rows.key(index, issue.label),
         "label_cell": cell(rows.names[issue.label]),
         "part_cell": cell(part),
     }
 
 
-def thumbnail(path: str) -> str:
+def _thumbnail(path: str) -> str:
     """A JPEG in base 64, or nothing if the file has become unreadable."""
     try:
         square = read_image(path, _THUMBNAIL)

@@ -61,7 +61,9 @@ def audit_lines(findings: Findings, folder: Path) -> list[str]:
     more = [f"and {len(labels) - _MOST_LABELS:,} more labels"] if len(labels) > _MOST_LABELS else []
     further = len(ranking.pairs) - ranking.flagged
     listed = f"the {ranking.flagged:,} flagged pairs, most suspect first"
-    if further > 0:
+    if not ranking.flagged:
+        listed = f"the {further:,} most suspect pairs, though none is flagged"
+    elif further > 0:
         listed += f", then the next {further:,}, for which no change is suggested"
     elif further < 0:
         listed = (

@@ -79,7 +79,9 @@ def _before_mapping(changes: Mapping[Path, Changes], renamed: Mapping[str, str])
 
 
 def _without_unlabelled(dataset: Dataset) -> Dataset:
-    kept = {name: split.numbered().take(split.labels.any(axis=1)) for name, split in dataset.splits.items()}
+    kept = {
+        name: split.numbered().take(np.flatnonzero(split.labels.any(axis=1))) for name, split in dataset.splits.items()
+    }
     lost = sum(map(len, dataset.splits.values())) - sum(map(len, kept.values()))
     note = f"unlabelled=ignore left out {counted(lost, 'row')} with no label."
     return dataset.with_splits(kept, note)

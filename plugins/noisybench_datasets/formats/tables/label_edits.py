@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeAlias
 
 from noisybench.contracts import UnsupportedError
@@ -67,6 +68,7 @@ class _Lists:
             name: all_in_brackets({as_text(cell) for cell in cells if isinstance(cell, str)})
             for name, cells in columns.items()
         }
+        self._style = cache(self._read_style)
         self._examples: dict[int, tuple[str, Cell]] = {}
         """The first cell with one label, and the first with several."""
         self._stored: dict[str, Cell] = {}
@@ -113,7 +115,7 @@ class _Lists:
             return self._stored.get(names[0], names[0]) if names else None
         return self._style(*((column, old) if len(self._names(column, old)) > 1 else example)).spell(names)
 
-    def _style(self, column: str, cell: Cell) -> _Style:
+    def _read_style(self, column: str, cell: Cell) -> _Style:
         text, names = as_text(cell), self._names(column, cell)
         if not isinstance(cell, str) or names == [as_name(cell)]:
             return _Style(between="," if self._separator is None else self._separator)
