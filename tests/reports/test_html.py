@@ -200,8 +200,9 @@ def board_and_rerun(planned, records):
 
 
 def finished(planned, grid):
-    dataset = "" if "datasets" in grid else " --datasets yeast"
-    return [header.concluded("ok") for header in planned(f"noisybench run --config g.toml{dataset}", "g.toml", grid)]
+    flags = "" if "datasets" in grid else " --datasets yeast"
+    flags += "" if "seeds" in grid else " --seeds 2"
+    return [header.concluded("ok") for header in planned(f"noisybench run --config g.toml{flags}", "g.toml", grid)]
 
 
 @pytest.mark.parametrize("name", GRIDS)

@@ -106,7 +106,8 @@ def seen(tmp_path_factory):
     if not CHROMIUM:
         pytest.skip("needs chromium on the PATH")
     folder = tmp_path_factory.mktemp("browser")
-    page = html.render(records()).replace("<body>", f"<body>{LISTENER}").replace("</body>", f"{DRIVER}</body>")
+    page = html.render(records(), ["P@1", "mAP"])
+    page = page.replace("<body>", f"<body>{LISTENER}").replace("</body>", f"{DRIVER}</body>")
     (folder / "report.html").write_text(page, encoding="utf-8")
     as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     command = [CHROMIUM, *FLAGS.split(), *as_root, f"--user-data-dir={folder / 'profile'}"]

@@ -214,3 +214,11 @@ def test_bad_input_is_refused_with_what_would_work(arguments, message, cli, tmp_
     ran = cli("plot", "--out", "a.svg", *arguments)
     assert (ran.exit_code, message in ran.stderr) == (2, True), ran.stderr
     assert not list(tmp_path.glob("a.*"))
+
+
+def test_many_lines_are_named_at_their_ends_and_one_rate_is_spread_out():
+    (axes,) = figure([record(f"m{n}", 50 - n, rate=rate) for n in range(12) for rate in (0.2, 0.4)]).axes
+    assert [(name.get_text(), name.xy[1]) for name in axes.texts] == [(f"m{n}", 50 - n) for n in reversed(range(12))]
+    (axes,) = figure([record("bce", 70), record("gce", 75)]).axes
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["bce", "gce"]
+    assert (points(axes, "bce"), points(axes, "gce")) == ([[0, 70]], [[1, 75]])

@@ -21,12 +21,15 @@ from noisybench.reports.plots.axes import Axis, Value
 from noisybench.reports.plots.panels import Line, Panel
 from noisybench.reports.plots.styles import COLOURS, DASHES, MARKERS, Style, styles
 from noisybench.reports.plots.titles import titles
+from noisybench.results.records import REFERENCE_METHOD
 
 MOST_PANELS = 60
-_PANEL_WIDTH, _PANEL_HEIGHT = 4.0, 3.2
+_PANEL_WIDTH, _PANEL_HEIGHT, _NAME_HEIGHT = 4.0, 3.2, 0.15
 _CHARACTERS_PER_INCH = 15
 _MOST_TICKS = 10
 _SHADE = 0.15
+_MOST_UNNAMED = 10
+"""With more lines, a legend alone cannot tell them apart."""
 _CEILING: dict[str, Any] = {"color": "#777777", "dashes": (7, 3), "linewidth": 1.1}
 _SETTINGS = {
     "text.parse_math": False,
@@ -60,12 +63,13 @@ def draw(panels: Sequence[Panel], axis: Axis, metric: str) -> Figure:
             f"The figure would have {len(panels)} panels; the limit is {MOST_PANELS}. Choose some with --datasets."
         )
     looks = styles(line.name for panel in panels for line in panel.lines)
-    crowded = max(len(panel.lines) for panel in panels) > 10
-    scale = 1.4 if crowded or len(panels) == 1 else 1
+    most_lines = max(len(panel.lines) for panel in panels)
+    scale = 1.6 if most_lines > _MOST_UNNAMED else 1.3 if len(panels) == 1 else 1
+    height = max(scale * _PANEL_HEIGHT, 1 + most_lines * _NAME_HEIGHT)
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
     rows = math.ceil(len(panels) / columns)
     width = scale * _PANEL_WIDTH * columns
-    figure = Figure((width, scale * _PANEL_HEIGHT * rows), layout="constrained")
+    figure = Figure((width, height * rows), layout="constrained")
     names, shared = titles(panels, axis)
     for number, (panel, name) in enumerate(zip(panels, names, strict=True), 1):
         axes = figure.add_subplot(rows, columns, number)
@@ -84,8 +88,22 @@ def _draw_panel(axes: Axes, panel: Panel, metric: str, looks: dict[str, Style]) 
         _draw_line(axes, line, metric, own_places, _look(line, looks), _SHADE * min(1, 5 / len(panel.lines)))
     if not any(row.estimate(metric) for line in panel.lines for row in line.rows.values()):
         axes.text(0.5, 0.5, "no result", ha="center", color="#777777", transform=axes.transAxes)
+    if len(panel.lines) > _MOST_UNNAMED and len(panel.values) > 1:
+        _name_ends(axes)
     low, high = axes.get_ylim()
     axes.set_ylim(max(low, -1), min(high, 101))
+
+
+def _name_ends(axes: Axes) -> None:
+    """Lists the names beside the panel in the order in which their lines end, each joined to its line."""
+    drawn = [(line, np.asarray(line.get_xydata())) for line in axes.lines if line.get_linestyle() != "None"]
+    ends = [(line, points[-1]) for line, every in drawn if len(points := every[np.isfinite(every[:, 1])])]
+    for place, (line, end) in enumerate(sorted(ends, key=lambda pair: pair[1][1])):
+        leader = {"arrowstyle": "-", "color": line.get_color(), "linewidth": 0.5, "relpos": (0, 0.5), "patchA": None}
+        spot = 1.08, (place + 0.5) / len(ends)
+        name = printable(str(line.get_label()))
+        name = name if len(name) <= 25 else f"{name[:12]}…{name[-12:]}"
+        axes.annotate(name, end, spot, textcoords="axes fraction", va="center", size=7.5, arrowprops=leader)
 
 
 def _side_by_side(axes: Axes, panel: Panel) -> list[dict[Value | None, float]]:
@@ -136,10 +154,11 @@ def _draw_line(
     banded = np.pad(np.isfinite(spreads), 1)
     alone = banded[1:-1] & ~banded[:-2] & ~banded[2:]
     axes.vlines(xs[alone], (means - spreads)[alone], (means + spreads)[alone], colour, alpha=0.5, linewidth=1)
-    axes.plot(xs, means, label=line.name, **look)
+    axes.plot(xs, means, label=line.name, zorder=3 if line.name == REFERENCE_METHOD else 2, **look)
     short = np.array([len(row.finished) < len(row.records) for _, row in points], dtype=bool) & np.isfinite(means)
     if short.any():
-        axes.plot(xs[short], means[short], look.get("marker", "o"), color=colour, markerfacecolor="white", markersize=5)
+        shape = look.get("marker", "o")
+        axes.plot(xs[short], means[short], shape, color=colour, markerfacecolor="white", markersize=5, zorder=4)
 
 
 def _look(line: Line, looks: dict[str, Style]) -> dict[str, Any]:
@@ -177,7 +196,7 @@ def _caption(panels: Sequence[Panel], metric: str, shared: str) -> str:
         "bands: 95% t interval over seeds" * any((found := row.estimate(metric)) and found.half_width for row in rows),
         "hollow: some seeds did not finish" * any(0 < len(row.finished) < len(row.records) for row in rows),
         "gaps: failed or skipped" * any(not row.finished for row in rows),
-        *(mark.removesuffix(".") for mark in marks),
+        *(mark.removesuffix(".").replace(" ", "\N{NO-BREAK SPACE}") for mark in marks),
     ]
     return "; ".join(filter(None, parts))
 

@@ -77,6 +77,7 @@ function drawRates(section, view) {
     y: linear([...scored.flatMap(reach), ...(ceiling ? interval(ceiling) : [])], { count: 7 }),
     xTitle: "noise rate", yTitle: `test ${metricName} (%)`, height: 420, right: names.right,
   });
+  plot.root.style.setProperty("--shade", Math.min(0.12, 0.45 / view.picked.size));
   if (ceiling) drawCeiling(plot, ceiling);
   const ends = [];
   for (const method of scored) {
