@@ -32,8 +32,10 @@ def detection_scores(clean: Labels, observed: Labels, suspicion: Array) -> dict[
 
 def rate_errors(clean: Labels, observed: Labels, estimated: Rates) -> dict[str, float]:
     """The estimated rates, pooled over labels as the true ones are, and their distance from those."""
-    errors = {}
+    errors: dict[str, float] = {}
     for side, rate, exposed in (("missing", estimated.missing, clean), ("spurious", estimated.spurious, ~clean)):
+        if np.shape(rate) not in ((), clean.shape[1:]) or not np.isfinite(rate).all():
+            raise ValueError(f"Diagnostics.rates.{side} must be one finite number, or one for each label.")
         if exposed.any():
             pooled = np.average(np.broadcast_to(rate, clean.shape[1]), weights=exposed.sum(axis=0))
             true = np.count_nonzero(exposed & (clean != observed)) / np.count_nonzero(exposed)

@@ -8,6 +8,11 @@ _ILACO, _TLCM = ("ilaco-paper",), ("tlcm-paper",)
 @hookimpl
 def noisybench_methods() -> list[Entry]:
     return [
+        Entry(
+            "crossfit",
+            "Estimates the noise and corrects labels out of fold",
+            f"{__name__}.crossfit.method:Crossfit",
+        ),
         Entry("ilaco", "Corrects suspect instance-label pairs, then retrains", f"{__name__}.ilaco:Ilaco", _ILACO),
         Entry(
             "ilaco-literal",

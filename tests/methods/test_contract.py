@@ -13,6 +13,8 @@ def test_a_method_keeps_the_contract_and_needs_no_advice(spec):
     method = runnable(spec)
     if isinstance(method, TokenMethod):
         method = method.model_copy(update={"embedding": 16, "hidden": 16})
+    if spec == "crossfit":
+        method = method.model_copy(update={"rounds": 2})
     report = report_on(method)
     assert {finding.verdict for finding in report.findings} == {"ok"}, str(report)
 

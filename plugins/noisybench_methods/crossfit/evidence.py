@@ -1,0 +1,103 @@
+"""What is known about each pair, apart from its own observed value.
+
+Shapes: N rows, L labels. Large tables pass through in blocks of rows.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logit
+
+from noisybench.contracts import Array, Labels
+from noisybench_methods.crossfit.likelihood import Calibration, Sample
+
+_PAIRS_AT_ONCE = 1 << 20
+_MOST_FITTED_PAIRS = 10_000_000
+_LEAST_NEGATIVES = 20_000
+_RIDGE = 2.0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Each round's out-of-fold logit, the label's frequency, and the row's expected number of labels."""
+
+    rounds: list[Array]
+    observed: Labels
+    trusted: Labels
+
+    def of(self, rows: slice) -> list[Array]:
+        logits = [scores[rows] for scores in reversed(self.rounds)]
+        return [*logits, self._frequency, np.log(expit(logits[0]).sum(axis=1, keepdims=True) + 1e-6)]
+
+    def blocks(self, stride: int = 1) -> Iterator[slice]:
+        step = stride * max(1, _PAIRS_AT_ONCE // self.observed.shape[1])
+        return (slice(start, start + step, stride) for start in range(0, len(self.observed), step))
+
+    def posterior(self, calibration: Calibration) -> Array:
+        """[N, L]: P(true 1), given the evidence and the observed value."""
+        values = np.empty(self.observed.shape, np.float32)
+        for rows in self.blocks():
+            logits = calibration.logits(self.of(rows))
+            values[rows] = calibration.posterior(logits, self.observed[rows], self.trusted[rows])
+        return values
+
+    def sample(self, rng: np.random.Generator) -> Sample:
+        """Every positive, and negatives in proportion to their scores: the rest say little and cost most."""
+        stride = math.ceil(self.observed.size / _MOST_FITTED_PAIRS)
+        parts = []
+        for rows in self.blocks(stride):
+            observed, evidence = self.observed[rows], self.of(rows)
+            wanted = max(_LEAST_NEGATIVES * stride * len(observed) / len(self.observed), 2 * observed.sum())
+            interest = expit(evidence[0]) + np.float32(observed.mean() + 1e-6)
+            chance = np.where(observed, 1, np.minimum(1, wanted * interest / interest.sum()))
+            row, label = drawn = np.nonzero(rng.random(observed.shape, np.float32) < chance)
+            columns = np.stack([np.broadcast_to(part, observed.shape)[drawn] for part in evidence], axis=1)
+            parts.append((columns, label, observed[drawn], self.trusted[rows][row], 1 / chance[drawn].astype(float)))
+        return Sample(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @cached_property
+    def _frequency(self) -> Array:
+        return logit((self.observed.sum(axis=0) + 0.5) / (len(self.observed) + 1)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class WithCooccurrence(Evidence):
+    """Adds what the row's other labels say.
+
+    A label's surprise is how far its observed value moves its probability. If two labels' surprises go
+    together over the rows, as those of "wheat" and "grain" do, each is evidence for the other.
+    """
+
+    calibration: Calibration
+    """Fitted to the plain evidence."""
+
+    def of(self, rows: slice) -> list[Array]:
+        surprise, _ = self._surprise(rows)
+        weights, inverse = self._links
+        # The row's own part in the weights is taken out again, or a rare label would vouch for itself.
+        linked = surprise @ weights - surprise * (surprise**2 @ inverse)
+        return [*super().of(rows), linked, surprise.sum(axis=1, keepdims=True) - surprise]
+
+    def _surprise(self, rows: slice) -> tuple[Array, Array]:
+        """[rows, L] each: the surprise, and its expected square, which is the pair's Fisher information."""
+        logits = self.calibration.logits(super().of(rows))
+        true = expit(logits)
+        rates, noisy = self.calibration.rates, ~self.trusted[rows, None]
+        missing, spurious = np.float32(rates.missing) * noisy, np.float32(rates.spurious) * noisy
+        positive = spurious + (1 - missing - spurious) * true
+        information = ((1 - missing - spurious) * true * (1 - true)) ** 2 / (positive * (1 - positive) + 1e-9)
+        return self.calibration.posterior(logits, self.observed[rows], self.trusted[rows]) - true, information
+
+    @cached_property
+    def _links(self) -> tuple[Array, Array]:
+        """[L, L] each: one damped Newton step for the effect of label j on label l, and its inverse curvature."""
+        gradient, curvature = np.zeros((2, *2 * self.observed.shape[1:]), np.float32)
+        for surprise, information in map(self._surprise, self.blocks()):
+            gradient += surprise.T @ surprise
+            curvature += (surprise**2).T @ information
+        inverse = 1 / (curvature + _RIDGE)
+        np.fill_diagonal(inverse, 0)
+        return gradient * inverse, inverse

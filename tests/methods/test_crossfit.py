@@ -1,0 +1,131 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from noisybench.contracts import Rates, UnsupportedError
+from noisybench.toolkit.flip_rates import Channel
+from noisybench_methods.crossfit import evidence as evidence_module
+from noisybench_methods.crossfit import method
+from noisybench_methods.crossfit.certainty import is_pinned_down, least_noise
+from noisybench_methods.crossfit.evidence import Evidence, WithCooccurrence
+from noisybench_methods.crossfit.likelihood import Calibration, Likelihood, bent
+from tests.support import toy_dataset, train
+
+
+def simulated(strength, missing=0.3, spurious=0.05, rows=3000, labels=6, trusted=0.0):
+    """Scores whose link to the true labels is the model's own, and the true labels."""
+    rng = np.random.default_rng(0)
+    scores = (strength * rng.standard_normal((rows, labels)) - strength / 2 - 0.5).astype(np.float32)
+    clean = rng.random(scores.shape) < bent(torch.from_numpy(scores)).sigmoid().numpy()
+    draws, is_trusted = rng.random(scores.shape), np.arange(rows) < trusted * rows
+    observed = np.where(is_trusted[:, None], clean, np.where(clean, draws >= missing, draws < spurious))
+    return Evidence([scores / 2], observed, is_trusted), clean
+
+
+def fitted(evidence):
+    likelihood = Likelihood(evidence.sample(np.random.default_rng(0)), evidence.observed.shape[1])
+    return likelihood, likelihood.fit(method.first_guess(evidence))
+
+
+def test_the_posterior_follows_bayes_rule_and_spares_trusted_rows():
+    calibration = Calibration(np.ones(1), np.zeros(2), Rates(0.4, 0.1), 0.0)
+    observed = np.array([[True, False], [True, False]])
+    found = calibration.posterior(np.zeros((2, 2), np.float32), observed, np.array([False, True]))
+    assert found == pytest.approx(np.array([[0.6 / 0.7, 0.4 / 1.3], [1, 0]]))
+
+
+def test_the_folds_loss_goes_through_the_channel_except_on_trusted_rows():
+    channel, logits, targets = Channel(torch.tensor(0.4), torch.tensor(0.1)), torch.zeros(2, 1), torch.ones(2, 1)
+    loss = method.observed_loss(logits, targets, channel, torch.tensor([False, True]))
+    assert loss.item() == pytest.approx(-(np.log(0.35) + np.log(0.5)) / 2)
+
+
+@pytest.mark.parametrize(("missing", "spurious"), [(0.3, 0.05), (0.5, 0.0), (0.0, 0.1), (0.0, 0.0)])
+def test_sharp_scores_give_the_rates(missing, spurious):
+    likelihood, best = fitted(simulated(8, missing, spurious)[0])
+    assert best.rates.missing == pytest.approx(missing, abs=0.03)
+    assert best.rates.spurious == pytest.approx(spurious, abs=0.01)
+    assert is_pinned_down(likelihood, best)
+
+
+def test_weak_scores_give_no_rates_and_flag_nothing():
+    evidence, _ = simulated(0.2)
+    likelihood, best = fitted(evidence)
+    found = method.conclude(evidence, likelihood, best)
+    assert found.rates is None
+    assert found.warnings == [method.TOO_WEAK]
+    assert np.abs(found.corrected - evidence.observed).max() < 0.5
+    assert least_noise(likelihood, best).rates.missing < best.rates.missing
+
+
+def test_trusted_rows_pin_down_what_weak_scores_cannot():
+    assert not is_pinned_down(*fitted(simulated(0.8)[0]))
+    likelihood, best = fitted(simulated(0.8, trusted=0.3)[0])
+    assert is_pinned_down(likelihood, best)
+    assert best.rates.missing == pytest.approx(0.3, abs=0.06)
+
+
+def test_a_label_with_more_errors_gets_a_higher_rate():
+    evidence, clean = simulated(8, missing=0.1)
+    evidence.observed[::2, 0] &= ~clean[::2, 0]
+    rates = method.conclude(evidence, *fitted(evidence)).rates
+    assert rates.missing[1:].max() + 0.1 < rates.missing[0] < 0.55
+
+
+def test_the_sample_stands_for_all_pairs():
+    evidence, _ = simulated(8, rows=4000, labels=50, spurious=0.0, missing=0.95)
+    sample = evidence.sample(np.random.default_rng(0))
+    assert sample.observed.sum() == evidence.observed.sum()
+    assert len(sample.weights) < evidence.observed.size / 4
+    assert sample.weights.sum() == pytest.approx(evidence.observed.size, rel=0.05)
+
+
+def with_twin_labels():
+    """Labels 0 and 1 are the same label, noisily observed twice, and the scores know little of it."""
+    evidence, clean = simulated(1.5)
+    clean[:, 1], evidence.rounds[0][:, 1] = clean[:, 0], evidence.rounds[0][:, 0]
+    draws = np.random.default_rng(1).random(len(clean))
+    evidence.observed[:, 1] = np.where(clean[:, 1], draws >= 0.3, draws < 0.05)
+    likelihood = Likelihood(evidence.sample(np.random.default_rng(0)), 6)
+    plain = likelihood.fit(Rates(0.3, 0.05), ("missing", "spurious"))
+    return evidence, WithCooccurrence(evidence.rounds, evidence.observed, evidence.trusted, plain), clean
+
+
+def test_a_label_that_goes_with_another_is_evidence_for_it():
+    evidence, linked, clean = with_twin_labels()
+    best = Likelihood(linked.sample(np.random.default_rng(0)), 6).fit(Rates(0.3, 0.05), ("missing", "spurious"))
+    before, after = evidence.posterior(linked.calibration), linked.posterior(best)
+    assert np.mean((after - clean)[:, :2] ** 2) < 0.8 * np.mean((before - clean)[:, :2] ** 2)
+
+
+def test_a_pairs_own_value_is_no_evidence_for_it():
+    _, linked, _ = with_twin_labels()
+    observed = linked.observed.copy()
+    observed[0, 2] ^= True
+    plain, changed = linked.of(slice(1)), replace(linked, observed=observed).of(slice(1))
+    assert [part[0, 2] for part in changed[-2:]] == pytest.approx([part[0, 2] for part in plain[-2:]], abs=3e-4)
+
+
+def test_blocks_do_not_change_the_posterior(monkeypatch):
+    _, linked, _ = with_twin_labels()
+    best = fitted(linked)[1]
+    whole = linked.posterior(best)
+    monkeypatch.setattr(evidence_module, "_PAIRS_AT_ONCE", 1000)
+    assert replace(linked).posterior(best) == pytest.approx(whole, abs=1e-4)
+
+
+def test_it_finds_injected_flips_and_their_rate():
+    run = train("crossfit[rounds=2]", toy_dataset(rows=1500), rate=0.3, trusted=0, epochs=15)
+    found, wrong = run.outcome.diagnostics, run.draw.clean != run.draw.observed
+    flagged = np.abs(found.corrected - run.draw.observed) > 0.5
+    assert found.rates.missing.mean() == pytest.approx(0.3, abs=0.07)
+    assert wrong[flagged].mean() > 0.7
+    assert flagged[wrong].mean() > 0.5
+
+
+def test_too_many_pairs_are_refused_before_training(monkeypatch):
+    monkeypatch.setattr(method, "MOST_PAIRS", 100)
+    with pytest.raises(UnsupportedError, match="up to 100"):
+        train("crossfit", toy_dataset())
