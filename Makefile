@@ -32,6 +32,7 @@ $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 
 docs: $(VENV)/.installed-dev
 	$(BIN)/noisybench list methods --markdown > docs/method-reference.md
+	$(BIN)/python -m tests.kit.api_page > docs/api.md
 
 # LibMultiLabel is only a rival to time, and the network that is timed needs none of its dependencies.
 bench: $(VENV)/.installed-dev
