@@ -8,11 +8,13 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import PathFinder
+from importlib.metadata import PathDistribution
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
 from noisybench.contracts import Component, InputError
+from noisybench.contracts.hooks import PROJECT
 from noisybench.registry.discovery import installed_plugins
 
 
@@ -93,8 +95,16 @@ def _plugin_file(module: str) -> Path | None:
     if spec is None or not (spec.origin or "").endswith(".py"):
         return None
     path = Path(str(spec.origin))
-    libraries = [*site.getsitepackages(), site.getusersitepackages()]
-    return path if top in _plugin_packages() or not any(map(path.is_relative_to, libraries)) else None
+    home = path.parents[len(rest) + (path.stem == "__init__")]
+    return path if top in _plugin_packages() or not _holds_libraries(home) else None
+
+
+@cache
+def _holds_libraries(folder: Path) -> bool:
+    """Site-packages, or another folder that more than plugins were installed into, such as a cluster's module."""
+    if any(map(folder.is_relative_to, [*site.getsitepackages(), site.getusersitepackages()])):
+        return True
+    return any(PROJECT not in PathDistribution(info).entry_points.groups for info in folder.glob("*.dist-info"))
 
 
 @cache

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from noisybench.registry.fingerprint import _plugin_file
 from tests.processes import add_plugin, environment, noisybench
 
 ROOT = Path(__file__).parents[2]
@@ -67,6 +68,19 @@ def test_a_fingerprint_follows_a_helpers_code_but_not_its_comments(tmp_path):
         code = "import mine; from noisybench.registry.fingerprint import fingerprint; print(fingerprint(mine.Mine()))"
         prints.append(python(tmp_path, code).stdout)
     assert prints[0] == prints[1] != prints[2]
+
+
+@pytest.mark.parametrize("module", ["lib_a", "lib_b.inner", "lib_c.__init__", "lib_d.inner.__init__"])
+@pytest.mark.parametrize("installed", [False, True])
+def test_a_library_outside_site_packages_is_not_plugin_code(tmp_path, monkeypatch, module, installed):
+    module = module.replace("lib", f"lib{installed}")  # look-ups are remembered
+    path = tmp_path / f"{module.replace('.', '/')}.py"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch()
+    if installed:
+        (tmp_path / "lib-1.dist-info").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    assert _plugin_file(module.removesuffix(".__init__")) == (None if installed else path)
 
 
 def test_the_wheel_holds_the_six_packages_and_nothing_else(tmp_path):
