@@ -192,6 +192,14 @@ def test_an_earlier_command_s_jobs_are_not_trained_twice_and_gain_this_one_s_met
     assert all(record.metrics["P@2"] > 0 for record in records)
 
 
+@pytest.mark.parametrize("lost", [False, True])
+def test_an_earlier_command_s_job_without_curves_is_submitted_once_more(slurm, jobs, lost):
+    slurm.submit(jobs[:1])
+    events = [lambda: slurm.train("0_0"), *[lambda: slurm.set("1_0", "OUT_OF_MEMORY")] * lost]
+    (record,) = slurm.run([replace(jobs[0], curves=True)], *events)
+    assert (len(slurm.arrays), record.status, bool(record.curves)) == (2, "failed" if lost else "ok", not lost)
+
+
 def test_a_node_whose_clock_lags_still_finishes_its_cell(slurm, jobs):
     assert statuses(slurm.run([replace(jobs[0], planned=jobs[0].planned + timedelta(hours=1))])) == ["ok"]
 

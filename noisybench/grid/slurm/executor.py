@@ -4,7 +4,7 @@ import logging
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from noisybench.contracts import InputError
@@ -125,20 +125,22 @@ class _Grid:
             if not sent.found_ending:
                 job.record_loss(*_cause(job_id, state, log_tail(sent.array, job_id)))
         del self.sent[job_id]
-        if not self._finished(job):
-            self.waiting[job.header.key] = job
+        self._report_or_wait(job)
 
-    def _finished(self, job: Job) -> bool:
-        """Reports the job if it has its record. An earlier command's job may have lacked this one's metrics."""
+    def _report_or_wait(self, job: Job) -> None:
+        """An earlier command's job may have lacked this one's metrics or curves."""
         record = job.new_record()
         if record and record.status == "ok":
             whole = completed(record.model_copy(update=dict(job.header)), job.metrics, job.folder)
-            if whole and whole != record:
+            if whole is None or not job.done_by(whole):
+                # Only a newer record counts from now on, or a job that is lost would be submitted for ever.
+                job, record = replace(job, planned=record.written), None
+            elif whole != record:
                 job.folder.write(whole)
-            record = whole
         if record:
             self.watcher.recorded(job)
-        return record is not None
+        else:
+            self.waiting[job.header.key] = job
 
     def _adopt(self, live: list[Queued]) -> None:
         """Takes over the jobs that another command submitted, and the records that they wrote meanwhile."""
@@ -150,7 +152,8 @@ class _Grid:
                 self.sent[queued.id] = _Sent(job, array, found_ending=queued.state == "COMPLETING")
         if adopted := len(self.sent) - before:
             logger.info("Jobs that are on Slurm already, and not submitted again: %d.", adopted)
-        self.waiting = {key: job for key, job in self.waiting.items() if not self._finished(job)}
+        for key in list(self.waiting):
+            self._report_or_wait(self.waiting.pop(key))
 
     def _submit(self, live_arrays: set[str]) -> None:
         size = longest_array(self.table.array_size)
