@@ -58,11 +58,16 @@ def tune(
 
 
 def plan_tuning(
-    flags: dict[str, Any], config: Path | None, write: Path | None, trials: int | None, trial_seeds: int | None
+    flags: dict[str, Any],
+    config: Path | None,
+    write: Path | None,
+    trials: int | None,
+    trial_seeds: int | None,
+    dry_run: bool = False,
 ) -> Tuning:
     counts = {"trials": trials, "trial_seeds": trial_seeds}
     budget = validated(Budget, {name: count for name, count in counts.items() if count is not None}, "Bad setting")
-    request = Request.of(flags, config)
+    request = Request.of(flags, config, dry_run)
     file = write or request.settings.out / "tuned.toml"
     if config and file.resolve() == config.resolve():
         raise InputError(f"The tuned grid would replace {config}, which it is read from. Name another with --write.")

@@ -53,17 +53,22 @@ def tune(
     preset: flags.Preset = None,
     config: flags.Config = None,
     no_references: flags.NoReferences = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would be tuned, and train nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the studies and any missing data; fetch and train nothing.")
+    ] = False,
     debug: flags.Debug = False,
 ) -> None:
     """Tune methods on noisy validation labels and write a grid file."""
     given = flags.as_settings(locals(), _NOT_SETTINGS)
 
     from noisybench.api.tuning import execute_tuning, plan_tuning
+    from noisybench.grid.dry_run import missing_data
 
-    tuning = plan_tuning(given, config, write, trials, trial_seeds)
+    tuning = plan_tuning(given, config, write, trials, trial_seeds, dry_run)
     if dry_run:
         _print_studies(tuning.studies, tuning.budget.trial_seeds)
+        for text in missing_data(tuning.request, (study.seeds[0] for study in tuning.studies)):
+            print(printable(text))
         return
     execute_tuning(tuning)
     _print_choices(tuning.studies)

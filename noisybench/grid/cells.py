@@ -50,6 +50,11 @@ class PlannedCell:
         return Setup.of(self.method.component, self.backbone, self.cell.protocol)
 
     @property
+    def noise_title(self) -> str:
+        """Without a rate that must be measured on data which is absent."""
+        return self.cell.noise_model + ("" if math.isnan(self.noise) else f" {self.noise:g}")
+
+    @property
     def draw_settings(self) -> DrawSettings:
         return DrawSettings(self.noise_model, self.cell.rate, self.cell.trusted, self.cell.seed, self.cell.protocol)
 

@@ -1,8 +1,7 @@
-"""What `run --dry-run` prints: a grid's cells, and the data that this machine lacks for them."""
+"""What a dry run prints: a grid's cells, and the data that this machine lacks for them."""
 
-import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from noisybench.contracts import Component
@@ -18,14 +17,18 @@ def listing(request: Request, plan: Plan) -> Iterator[str]:
     waiting = sum(bool(planned.missing) for planned in plan.pending)
     lack = f", {waiting} of them without their data" if waiting else ""
     yield f"{len(plan.cells)} cells, {len(pending)} to train{lack}."
-    for name, advice in _missing(request, plan).items():
+    yield from missing_data(request, plan.cells)
+
+
+def missing_data(request: Request, cells: Iterable[PlannedCell]) -> Iterator[str]:
+    for name, advice in _missing(request, cells).items():
         yield f"\nMissing: {name}\n{textwrap.indent(advice, '  ')}"
 
 
 def _place(planned: PlannedCell) -> str:
     cell = planned.cell
-    noise = cell.noise_model if math.isnan(planned.noise) else f"{cell.noise_model} {planned.noise:g}"
-    return f"{cell.dataset}, {cell.method}, {noise}, seed {cell.seed}, {cell.backbone}, trusted {cell.trusted:g}"
+    training = f"seed {cell.seed}, {cell.backbone}, trusted {cell.trusted:g}"
+    return f"{cell.dataset}, {cell.method}, {planned.noise_title}, {training}"
 
 
 def _state(planned: PlannedCell, pending: bool) -> str:
@@ -34,14 +37,14 @@ def _state(planned: PlannedCell, pending: bool) -> str:
     return f"skipped, as {planned.skip_reason}" if planned.skip_reason else "finished"
 
 
-def _missing(request: Request, plan: Plan) -> dict[str, str]:
+def _missing(request: Request, cells: Iterable[PlannedCell]) -> dict[str, str]:
     """How to get each dataset and file."""
     missing = {}
     for label, source in dataset_sources(request).items():
         if (advice := source.component.absence()) is not None:
             unlisted = "\nIts cells are not listed, as its plugin does not say which kind of inputs it has."
             missing[label] = advice if source.component.expected_kind() else advice + unlisted
-    files = {path: part for planned in plan.cells for path, part in planned.missing_files.items()}
+    files = {path: part for planned in cells for path, part in planned.missing_files.items()}
     return missing | {str(path): _file_advice(path, part) for path, part in files.items()}
 
 

@@ -108,6 +108,14 @@ def test_a_rate_that_is_measured_on_the_data_is_left_out(dry_run):
     assert dry_run(*BCE, "--datasets", "brighter", "--noise-model", "real")[0].startswith("brighter, bce, real, seed 0")
 
 
+def test_a_dry_run_of_tuning_fetches_nothing_either(cli, data, tmp_path):
+    ran = cli("tune", *BCE, "--datasets", "brighter", "--noise-model", "real", "--trials", 2, "--dry-run")
+    study, count, _, missing, *_ = ran.stdout.splitlines()
+    assert (study.partition(":")[0], missing) == ("brighter, bce, real", "Missing: brighter")
+    assert (ran.exit_code, count) == (0, "1 studies, at most 2 trainings.")
+    assert [*data.iterdir(), *tmp_path.iterdir()] == []
+
+
 def test_absent_data_of_an_unknown_kind_is_named_without_cells(dry_run, monkeypatch):
     monkeypatch.setattr(Aapd, "kind", None)
     lines = dry_run(*BCE, "--datasets", "aapd")

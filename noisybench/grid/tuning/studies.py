@@ -49,7 +49,7 @@ class Trial:
 class Study:
     def __init__(self, method: Named[Method], seeds: list[PlannedCell], trials: int) -> None:
         """`seeds` are the grid's cells of the method as the user gave it."""
-        self.method, self.cell, self._seeds = method, seeds[0].cell, seeds
+        self.method, self.cell, self.seeds = method, seeds[0].cell, seeds
         self.noise = seeds[0].noise
         self.fixed = method.component.model_dump(mode="json", exclude_unset=True)
         self.spec = str(Spec(method.name, self.fixed))
@@ -59,12 +59,12 @@ class Study:
 
     @property
     def name(self) -> str:
-        return f"{self.cell.dataset}, {self.spec}, {self.cell.noise_model} {self.noise:g}"
+        return f"{self.cell.dataset}, {self.spec}, {self.seeds[0].noise_title}"
 
     @property
     def skip_reason(self) -> str | None:
         records = self.trials[0].records if self.trials else []
-        return self._seeds[0].skip_reason or next((each.reason for each in records if each.status == "skipped"), None)
+        return self.seeds[0].skip_reason or next((each.reason for each in records if each.status == "skipped"), None)
 
     @property
     def best(self) -> Trial | None:
@@ -94,7 +94,7 @@ class Study:
         named = {"method": method.label}
         cells = [
             replace(seed, method=method, cell=seed.cell.model_copy(update=named), display_name=method.label)
-            for seed in self._seeds
+            for seed in self.seeds
         ]
         return [] if cells[0].skip_reason else cells
 
@@ -113,7 +113,7 @@ def make_studies(request: Request, trials: int, trial_seeds: int) -> list[Study]
 def _studies(request: Request, cells: list[PlannedCell], trials: int, trial_seeds: int) -> Iterator[Study]:
     data = cells[0].data
     _require_tunable(cells, trial_seeds)
-    blind = Loaded(data.label, replace(data.dataset, test=None))
+    blind = data if request.dry_run else Loaded(data.label, replace(data.dataset, test=None))
     seeds: dict[tuple[float | None, str], list[PlannedCell]] = defaultdict(list)
     for planned in cells:
         seeds[planned.cell.rate, planned.cell.method].append(replace(planned, data=blind))
