@@ -39,16 +39,13 @@ def leaderboard(
     from noisybench.pipeline.scoring import canonical_name
     from noisybench.reports.boards import make_boards
 
-    shown = list(dict.fromkeys(map(canonical_name, _items(metrics))))
-    records = read_records(folders or [Path("results")], _items(methods), _items(datasets), shown, against)
-    if output == Format.html:
-        from noisybench.reports.html import render
-
-        _print_document(render(records, shown or None, against))
-    elif output == Format.table:
-        print_boards(make_boards(records, shown, against))
-    else:
-        _print_document(_document(output, make_boards(records, shown, against)))
+    shown = list(dict.fromkeys(map(canonical_name, items(metrics))))
+    records = read_records(folders or [Path("results")], items(methods), items(datasets), shown, against)
+    boards = make_boards(records, shown, against)
+    if output == Format.table:
+        print_boards(boards)
+    else:  # as bytes, since a redirected document must be UTF-8 whatever the console's encoding
+        typer.echo(_document(output, boards).encode(), nl=False)
 
 
 def print_boards(boards: Sequence["Board"]) -> None:
@@ -66,15 +63,14 @@ def _document(output: Format, boards: Sequence["Board"]) -> str:
 
     if output == Format.csv:
         return tables.as_csv(tables.board_rows(boards))
+    if output == Format.html:
+        from noisybench.reports import html
+
+        return html.render(boards)
     return {Format.markdown: markdown.render, Format.json: as_json.render, Format.latex: latex.render}[output](boards)
 
 
-def _print_document(text: str) -> None:
-    """As bytes, since a redirected document must be UTF-8 whatever the console's encoding."""
-    typer.echo(text.encode(), nl=False)
-
-
-def _items(given: list[str] | None) -> list[str]:
+def items(given: list[str] | None) -> list[str]:
     from noisybench.registry.specs import split_outside_brackets
 
     return [item for text in given or [] for item in split_outside_brackets(text) if item]

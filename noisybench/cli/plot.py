@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from noisybench.cli.console import command
+from noisybench.cli.leaderboard import items
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +29,6 @@ def plot(
     from noisybench.api.reading import read_records
     from noisybench.contracts import InputError
     from noisybench.pipeline.scoring import canonical_name
-    from noisybench.registry.specs import split_outside_brackets
     from noisybench.reports.plots.panels import find_axis, make_panels, require_values
     from noisybench.toolkit.files import atomic_write
 
@@ -36,10 +36,7 @@ def plot(
     if kind not in _KINDS:
         raise InputError(f"--out {out}: end the name in .pdf, .svg or .png, which decides the format.")
     metric = canonical_name(y)
-    methods, datasets = (
-        [*filter(None, split_outside_brackets(",".join(given or [])))] for given in (methods, datasets)
-    )
-    records = read_records(folders or [Path("results")], methods, datasets, [metric])
+    records = read_records(folders or [Path("results")], items(methods), items(datasets), [metric])
     require_values(records, metric)
     axis = find_axis(x, records)
 

@@ -59,7 +59,7 @@ def _about(row: Row) -> dict[str, Any]:
         "method": row.method,
         "name": row.name,
         "marks": row.records[0].marks,
-        "status": "ok" if row.whole else row.status,
+        "status": row.status,
         "seeds": [record.cell.seed for record in row.finished],
     }
 

@@ -39,6 +39,7 @@ class Row:
     """One method at one rate, with a record for each seed."""
 
     records: list[Record]
+    _estimates: dict[str, Estimate | None] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
     def finished(self) -> list[Record]:
@@ -50,7 +51,7 @@ class Row:
 
     @property
     def bare_name(self) -> str:
-        return self.method.partition("[")[0]
+        return bare_name(self.records[0])
 
     @property
     def whole(self) -> bool:
@@ -58,17 +59,18 @@ class Row:
 
     @property
     def marks(self) -> str:
-        return "".join(sorted({MARKS[mark] for mark in self.records[0].marks}, key="†‡§".index))
+        """A need that a plugin misspelt was granted nothing, and has no mark."""
+        return "".join(dict.fromkeys(sign for mark, sign in MARKS.items() if mark in self.records[0].marks))
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The display name. Unlike `method`, it is the same at each rate for a tuned method."""
         return max(self.records, key=lambda record: record.written).display_name
 
     @property
     def status(self) -> str:
-        """What to show in place of the numbers, if no seed has any."""
-        return "failed" if any(record.status == "failed" for record in self.records) else "skipped"
+        """The worst of its seeds'."""
+        return min((record.status for record in self.records), key=("failed", "skipped", "ok").index)
 
     def values(self, metric: str) -> dict[int, float]:
         """By seed. Empty unless every finished seed has the metric."""
@@ -77,8 +79,10 @@ class Row:
         return present if len(present) == len(values) else {}
 
     def estimate(self, metric: str) -> Estimate | None:
-        values = self.values(metric)
-        return estimate(list(values.values())) if values else None
+        if metric not in self._estimates:
+            values = self.values(metric)
+            self._estimates[metric] = estimate(list(values.values())) if values else None
+        return self._estimates[metric]
 
     def detection(self, measure: str) -> Estimate | None:
         """Over the seeds that gave it: a method may decline to estimate rates at one seed and not at another."""
@@ -88,12 +92,24 @@ class Row:
 
 @dataclass(frozen=True)
 class Block:
-    """The methods of one board at one rate, which all had the same noisy data at each seed."""
+    """The methods of one board at one rate."""
 
     title: str
     rows: list[Row]
     reference: Row | None = None
     """What the rows are compared with. It is one of them, unless a filter hides it."""
+    _comparisons: dict[str, dict[str, Comparison]] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @cached_property
+    def unpaired(self) -> set[tuple[str, int]]:
+        """The method and seed of each cell that may have had other noisy data than the reference's at that seed."""
+        theirs = {record.cell.seed: _draw(record) for record in self.reference.finished} if self.reference else {}
+        return {
+            (row.method, seed)
+            for row in self.rows
+            for record in row.finished
+            if (seed := record.cell.seed) in theirs and _draw(record) != theirs[seed]
+        }
 
     @cached_property
     def competing(self) -> list[Row]:
@@ -117,8 +133,13 @@ class Block:
         """By method. These are one family for Holm's correction."""
         if self.reference is None:
             return {}
-        others = {row.method: row.values(metric) for row in self.rows if row is not self.reference}
-        return compare(others, self.reference.values(metric))
+        if metric not in self._comparisons:
+            others = {row.method: self._paired(row, metric) for row in self.rows if row is not self.reference}
+            self._comparisons[metric] = compare(others, self.reference.values(metric))
+        return self._comparisons[metric]
+
+    def _paired(self, row: Row, metric: str) -> dict[int, float]:
+        return {seed: value for seed, value in row.values(metric).items() if (row.method, seed) not in self.unpaired}
 
 
 @dataclass(frozen=True)
@@ -162,7 +183,7 @@ class Board:
         return _named(self.against, [*block.rows, *_rows(grouped(self.hidden, _rate).get(_block_rate(block), []))])
 
     def _block(self, rows: list[Row], hidden: list[Row]) -> Block:
-        rows.sort(key=lambda row: (self.order.get(row.method, 0), row.bare_name != REFERENCE_METHOD, row.method))
+        rows.sort(key=lambda row: row_order(row, self.order))
         named = _named(self.against, [*rows, *hidden])
         return Block(_rate_title(rows[0].records[0]), rows, named[0] if len(named) == 1 else None)
 
@@ -186,9 +207,18 @@ def make_boards(
     return boards
 
 
+def row_order(row: Row, positions: Mapping[str, int]) -> tuple[int, bool, str]:
+    """That of a filter, and otherwise the reference first."""
+    return positions.get(row.method, 0), row.bare_name != REFERENCE_METHOD, row.method
+
+
+def bare_name(record: Record) -> str:
+    return record.cell.method.partition("[")[0]
+
+
 def method_names(record: Record) -> tuple[str, ...]:
     """All that a user may call its method, the most exact first."""
-    return record.cell.method, record.display_name, record.cell.method.partition("[")[0]
+    return record.cell.method, record.display_name, bare_name(record)
 
 
 def spelled_method(against: str, records: Iterable[Record]) -> str:
@@ -222,6 +252,12 @@ def _table(record: Record) -> tuple[Any, ...]:
         cell.protocol.model_dump_json(),
         record.data.hash,
     )
+
+
+def _draw(record: Record) -> tuple[Any, ...]:
+    """What can tell two cells' noisy data apart, where their settings and seed are equal."""
+    noise_model = record.sources["noise_model"] if record.cell.rate != 0 else None
+    return record.sources["harness"], noise_model, record.measured_noise
 
 
 def _rate(record: Record) -> tuple[bool, float]:

@@ -1,8 +1,8 @@
 """The words around a board's numbers, the same in every format."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from noisybench.reports.boards import Board, grouped
+from noisybench.reports.boards import Board, Row, grouped
 from noisybench.reports.comparisons import FEWEST_SEEDS, LEVEL, Comparison
 from noisybench.reports.detection import PARTS
 from noisybench.reports.rankings import Ranking
@@ -62,10 +62,13 @@ def legend(board: Board, best: str) -> str:
 
 
 def score_legend(board: Board, best: str) -> list[str]:
-    used = "".join(row.marks for row in board.rows)
     spread = "mean ± 95% t interval over seeds" if len(board.seeds) > 1 else "one seed, so no interval"
-    marks = [f"{mark} {meaning}." for mark, meaning in MARK_MEANINGS.items() if mark in used]
-    return [f"Percent, {spread}; {best} best mean, which is no test.", *marks]
+    return [f"Percent, {spread}; {best} best mean, which is no test.", *mark_legend(board.rows)]
+
+
+def mark_legend(rows: Iterable[Row]) -> list[str]:
+    used = "".join(row.marks for row in rows)
+    return [f"{mark} {meaning}." for mark, meaning in MARK_MEANINGS.items() if mark in used]
 
 
 def reference_name(board: Board) -> str:
@@ -100,7 +103,7 @@ def ranking_scope(ranking: Ranking) -> str:
 
 def footnotes(board: Board) -> list[str]:
     notes = [note for record in board.records for note in record.notes]
-    found = [*_unfinished(board), *_unclear_reference(board), *_test_gaps(board), *_mixed_code(board)]
+    found = [*_unfinished(board), *_not_compared(board), *_test_gaps(board), *_mixed_code(board)]
     return list(dict.fromkeys([*found, *notes]))
 
 
@@ -123,12 +126,14 @@ def _unfinished(board: Board) -> Iterator[str]:
             yield f"{record.display_name} {record.status}: {first_line}"
 
 
-def _unclear_reference(board: Board) -> Iterator[str]:
+def _not_compared(board: Board) -> Iterator[str]:
     if board.against != REFERENCE_METHOD and not any(map(board.candidates, board.blocks)):
         yield f"This board has no {board.against} to compare with."
     for block in board.blocks:
         if len(board.candidates(block)) > 1:
             yield f"Where several rows are forms of {board.against}, there are no differences. Name one with --against."
+        if methods := ", ".join(sorted({method for method, _ in block.unpaired})):
+            yield f"Left out of the differences: cells of {methods} that may have had other noise than the reference."
 
 
 def _test_gaps(board: Board) -> Iterator[str]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from noisybench.reports import html, markdown
-from noisybench.reports.boards import make_boards
+from noisybench.reports.boards import Board, make_boards
 from noisybench.reports.tables import as_csv, cell_rows
 from noisybench.results.folder import ResultsFolder, current
 from noisybench.results.records import Record
@@ -20,18 +20,19 @@ def refresh(folder: ResultsFolder) -> list[Record]:
         records = current(folder.records())
         if records:
             write_text(folder.path / "results.csv", as_csv(cell_rows(records)))
-            write_text(folder.path / "leaderboard.md", markdown.render(make_boards(records)))
-            _write_report(folder.path / "report.html", records)
+            boards = make_boards(records)
+            write_text(folder.path / "leaderboard.md", markdown.render(boards))
+            _write_report(folder.path / "report.html", boards)
     return records
 
 
-def _write_report(path: Path, records: list[Record]) -> None:
+def _write_report(path: Path, boards: list[Board]) -> None:
     """Whatever goes wrong here, the run ends with its results, and no older report passes for theirs."""
     if path.exists() and not html.is_report(path):
         logger.warning("%s is not noisybench's, and was left as it is. Move it to get the report.", path)
         return
     try:
-        write_text(path, html.render(records))
+        write_text(path, html.render(boards))
     except Exception as error:
         logger.warning("%s was not written, but all results are kept. %s: %s", path, type(error).__name__, error)
         with suppress(OSError):

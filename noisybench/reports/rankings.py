@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, TypeAlias
 
-from noisybench.reports.boards import Block, Board, Row
+from noisybench.reports.boards import Block, Board, Row, row_order
 from noisybench.reports.comparisons import DIGITS
 from noisybench.reports.statistics import ranks
 from noisybench.results.records import Cell
@@ -81,7 +81,8 @@ def _one_board_a_dataset(contests: list[Contest]) -> Iterator[tuple[list[Contest
 
 def _ranking(contests: Sequence[Contest], named: str) -> Ranking | None:
     entrants = {_cell(contest).dataset: _entrants(contest[1]) for contest in contests}
-    everyone = list(dict.fromkeys(row.name for _, block in contests for row in block.rows))
+    placed = sorted((row_order(row, board.order), row.name) for board, block in contests for row in block.rows)
+    everyone = list(dict.fromkeys(name for _, name in placed))
     methods, datasets = _widest_overlap(everyone, entrants)
     if not methods:
         return None
@@ -128,6 +129,9 @@ def _widest_overlap(everyone: Sequence[str], entrants: dict[str, dict[str, Row]]
 
 def _title(cell: Cell) -> str:
     rules = cell.protocol.model_dump(exclude_defaults=True, exclude={"epochs", "threads", "injected"})
-    noise = "clean labels" if cell.rate == 0 else f"{cell.noise_model} noise{f' {cell.rate:g}' if cell.rate else ''}"
-    parts = [noise if cell.protocol.injected else "labels as given", f"{100 * cell.trusted:g}% trusted"]
+    rate = "" if cell.rate is None else f" {cell.rate:g}" if cell.rate else " 0 (clean labels)"
+    parts = [
+        f"{cell.noise_model} noise{rate}" if cell.protocol.injected else "labels as given",
+        f"{100 * cell.trusted:g}% trusted",
+    ]
     return ", ".join([*parts, *(f"{name} {value}" for name, value in rules.items())])

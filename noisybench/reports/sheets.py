@@ -97,7 +97,8 @@ def ranking_sheet(ranking: Ranking) -> Sheet:
         )
         for standing in ranking.standings
     ]
-    return Sheet(f"Mean rank: {ranking.title}", ranking.metrics, [Section("", lines)], [captions.RANK_LEGEND])
+    legend = [captions.RANK_LEGEND, *captions.mark_legend(standing.rows[0] for standing in ranking.standings)]
+    return Sheet(f"Mean rank: {ranking.title}", ranking.metrics, [Section("", lines)], legend)
 
 
 def _figure(found: Estimate | None, place: int | None, digits: int = DIGITS) -> Figure:

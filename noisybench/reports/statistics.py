@@ -1,9 +1,9 @@
 """Means, intervals, tests and ranks over seeds."""
 
 import math
-import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import TypeVar
 
 K = TypeVar("K")
@@ -25,7 +25,7 @@ def estimate(values: Sequence[float]) -> Estimate:
 
     error = _standard_error(values)
     half_width = None if error is None else float(stdtrit(len(values) - 1, 0.975)) * error
-    return Estimate(statistics.fmean(values), half_width, len(values))
+    return Estimate(fmean(values), half_width, len(values))
 
 
 def t_test(differences: Sequence[float]) -> float | None:
@@ -33,9 +33,7 @@ def t_test(differences: Sequence[float]) -> float | None:
     from scipy.special import stdtr
 
     error = _standard_error(differences)
-    return (
-        None if error is None else 2 * float(stdtr(len(differences) - 1, -abs(statistics.fmean(differences)) / error))
-    )
+    return None if error is None else 2 * float(stdtr(len(differences) - 1, -abs(fmean(differences)) / error))
 
 
 def holm(family: Mapping[K, float]) -> dict[K, float]:
@@ -60,4 +58,7 @@ def places(values: Mapping[K, float]) -> dict[K, int]:
 
 
 def _standard_error(values: Sequence[float]) -> float | None:
-    return statistics.stdev(values) / math.sqrt(len(values)) if max(values) - min(values) > _ROUNDING else None
+    if max(values) - min(values) <= _ROUNDING:
+        return None
+    count = len(values)  # statistics.stdev works in fractions, which would take most of a large board's time
+    return math.dist(values, [fmean(values)] * count) / math.sqrt(count * (count - 1))

@@ -50,7 +50,7 @@ def board_rows(boards: Iterable[Board]) -> list[dict[str, Any]]:
             for row in block.rows:
                 first = row.records[0]
                 values = {**_settings(first), "name": row.name, "marks": " ".join(first.marks)}
-                values |= {"status": "ok" if row.whole else row.status, "seeds": len(row.finished)}
+                values |= {"status": row.status, "seeds": len(row.finished)}
                 for metric in board.metrics:
                     values |= _estimate(metric, row.estimate(metric))
                 values |= {**_protocol(first), "against": block.reference and block.reference.method}

@@ -48,6 +48,10 @@ def test_the_board_fits_80_columns_and_marks_the_best_the_ceiling_and_the_needs(
     assert "3 seeds; 10% trusted" in text
 
 
+def test_a_need_that_a_plugin_misspelt_does_not_stop_the_board():
+    assert line_of(shown([record("mine", marks=("rates", "trust"))]), "mine").split()[:2] == ["mine", "‡"]
+
+
 def test_a_board_can_be_drawn_alone():
     console = Console(width=80, file=io.StringIO())
     console.print(terminal.render(make_boards([record()])[0], 80))

@@ -36,7 +36,7 @@ class Page(HTMLParser):
 
 
 def only_run(**fields):
-    (table,) = Page(html.render([record(**fields)], ["mAP"])).charts
+    (table,) = Page(html.render(make_boards([record(**fields)], ["mAP"]))).charts
     return table["methods"][0]["points"][0]["runs"][0]
 
 
@@ -46,7 +46,9 @@ def test_the_tables_are_in_the_page_and_it_asks_for_nothing_else():
         for dataset in "ab"
         for each in seeds("bce", [70, 72, 74], dataset) + seeds("gce", [80, 82.1, 84], dataset, detection={"AP": 33.3})
     ]
-    page = Page(html.render([*records, record("elr", status="failed", reason="It broke", traceback="line 7")]))
+    page = Page(
+        html.render(make_boards([*records, record("elr", status="failed", reason="It broke", traceback="line 7")]))
+    )
     for words in [
         "bce 72.0 ± 5.0",
         "Difference from bce",
@@ -58,7 +60,7 @@ def test_the_tables_are_in_the_page_and_it_asks_for_nothing_else():
     ]:
         assert words in page.text
     assert [value for _, given in page.tags for name, value in given.items() if name in ("src", "href")] == ["data:,"]
-    assert "Difference from gce" in Page(html.render(records, ["P@1"], "gce")).text
+    assert "Difference from gce" in Page(html.render(make_boards(records, ["P@1"], "gce"))).text
 
 
 def test_hostile_names_stay_text():
@@ -73,7 +75,7 @@ def test_hostile_names_stay_text():
         metrics={name: 5.0},
         diagnostics={"facts": {name: name}, "matrices": {name: [[1.0]]}, "matrix_labels": [0]},
     )
-    text = html.render([hostile, record("gce", status="failed", reason=name, traceback=name)])
+    text = html.render(make_boards([hostile, record("gce", status="failed", reason=name, traceback=name)]))
     page = Page(text)
     tags = [tag for tag, _ in page.tags]
     assert (tags.count("script"), "img" in tags, "\u202e" in text) == (2, False, False)
@@ -92,6 +94,8 @@ def test_the_curve_is_that_of_the_training_which_gave_the_result():
     run = only_run(history=[own_score, final], curves=curves, validation_score=70, value=62)
     assert (run["test"], run["changedLater"]) == ([[60, 62, 70]], False)
     assert only_run(history=[own_score, final], curves=curves, validation_score=75, value=66)["changedLater"]
+    run = only_run(history=[final, own_score], curves=curves[::-1], validation_score=70, value=62)
+    assert (run["test"], run["changedLater"]) == ([[60, 62, 70]], False)
 
 
 def test_every_run_writes_the_report_even_if_it_trains_nothing(cli, tmp_path):
@@ -116,7 +120,7 @@ def test_a_fault_in_the_report_loses_nothing_and_leaves_no_stale_page(tmp_path, 
     folder = ResultsFolder(stored(tmp_path, [record()]))
     derived.refresh(folder)
     assert (tmp_path / "report.html").exists()
-    monkeypatch.setattr(html, "render", lambda records: 1 / 0)
+    monkeypatch.setattr(html, "render", lambda boards: 1 / 0)
     assert len(derived.refresh(folder)) == 1
     assert sorted(path.name for path in tmp_path.glob("[a-z]*.*")) == ["leaderboard.md", "results.csv"]
     assert "ZeroDivisionError" in caplog.text

@@ -10,6 +10,7 @@ from html import unescape
 import pytest
 
 from noisybench.reports import html
+from noisybench.reports.boards import make_boards
 from noisybench.results.records import Protocol
 from tests.reports.made_up import record, seeds
 
@@ -106,7 +107,7 @@ def seen(tmp_path_factory):
     if not CHROMIUM:
         pytest.skip("needs chromium on the PATH")
     folder = tmp_path_factory.mktemp("browser")
-    page = html.render(records(), ["P@1", "mAP"])
+    page = html.render(make_boards(records(), ["P@1", "mAP"]))
     page = page.replace("<body>", f"<body>{LISTENER}").replace("</body>", f"{DRIVER}</body>")
     (folder / "report.html").write_text(page, encoding="utf-8")
     as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []

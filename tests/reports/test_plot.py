@@ -67,11 +67,13 @@ def test_rate_0_is_a_point_where_the_grid_asked_for_it():
     assert (points(axes, "bce")[0], points(axes, "ilaco")[0]) == ([0, 90], [0, 88])
 
 
-def test_a_failed_cell_is_a_gap_and_a_lost_seed_is_hollow():
+@pytest.mark.parametrize("third", [[], [record("gce", seed=2, rate=0.6, status="failed")]], ids=["not run", "failed"])
+def test_a_failed_cell_is_a_gap_and_a_point_with_fewer_seeds_is_hollow(third):
     records = [
-        *by_rate("gce", {0.2: 80, 0.6: 60}),
+        *by_rate("gce", {0.2: 80}),
         record("gce", rate=0.4, status="failed"),
-        record("gce", seed=3, rate=0.6, status="failed"),
+        *seeds("gce", [59.9, 60.1], rate=0.6),
+        *third,
     ]
     (axes,) = figure(records).axes
     np.testing.assert_array_equal(lines(axes)["gce"].get_ydata(), [80, np.nan, 60])

@@ -9,6 +9,7 @@ from noisybench.reports import markdown
 from noisybench.reports.boards import make_boards
 from noisybench.reports.comparisons import compare
 from noisybench.reports.rankings import make_rankings
+from noisybench.reports.sheets import ranking_sheet
 from noisybench.reports.statistics import holm, ranks
 from tests.reports.made_up import record, seeds, shown
 
@@ -65,6 +66,15 @@ def test_only_seeds_that_both_finished_are_paired():
     found = compared([*reference, *method, record("apart", 5, seed=9)])
     assert (list(found), found["a"].difference.mean, found["a"].difference.seeds) == (["a"], 2, 3)
     assert "| +2.0 ± 2.5 [3] ≈ |" in markdown.render(make_boards([*reference, *method]))
+
+
+@pytest.mark.parametrize("other", ["noise_model", "harness", "measured_noise"])
+def test_a_cell_on_other_noisy_data_is_not_paired(other):
+    fields = {other: {"missing": 0.3}} if other == "measured_noise" else {"sources": BCE[0].sources | {other: "2"}}
+    records = [*BCE, *seeds("a", [52, 62.1]), record("a", 72.2, 2, **fields)]
+    found = compared(records)["a"]
+    assert (found.difference.seeds, found.verdict) == (2, "too few seeds")
+    assert "Left out of the differences: cells of a " in markdown.render(make_boards(records))
 
 
 @pytest.mark.parametrize(
@@ -135,6 +145,13 @@ def test_mean_ranks_share_ties_and_say_what_they_cover():
     text = markdown.render(make_boards(records, ["mAP"]))
     assert "Over the 2 datasets that these methods share: x, y." in text
     assert "| a | **1.75** (50.0) |" in text
+
+
+def test_mean_ranks_keep_the_boards_order_and_explain_their_marks():
+    records = table(w={"c": 1}, x={"a": 1, "bce": 2, "c": 3}, y={"a": 1, "bce": 2, "c": 3})
+    (ranking,) = make_rankings(make_boards(each.model_copy(update={"marks": ("trusted",)}) for each in records))
+    assert [each.name for each in ranking.standings] == ["bce", "a", "c"]
+    assert "† uses trusted rows." in ranking_sheet(ranking).legend
 
 
 def test_mean_ranks_join_tuned_methods_by_name_and_leave_out_failures():

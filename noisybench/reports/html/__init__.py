@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from noisybench.reports import captions
-from noisybench.reports.boards import Board, make_boards
+from noisybench.reports.boards import Board
 from noisybench.reports.detection import PARTS as DETECTION_PARTS
 from noisybench.reports.escaping import printable
 from noisybench.reports.html import facts
@@ -18,14 +18,11 @@ from noisybench.reports.html.reproduction import reproduction
 from noisybench.reports.plots.styles import COLOURS
 from noisybench.reports.rankings import make_rankings
 from noisybench.reports.sheets import board_sheets, ranking_sheet
-from noisybench.results.records import Record
 
 _SIGNATURE = b'<meta name="generator" content="noisybench">'
 
 
-def render(records: Sequence[Record], metrics: Sequence[str] | None = None, against: str | None = None) -> str:
-    """`records` must be current: one for each cell."""
-    boards = make_boards(records, metrics, against)
+def render(boards: Sequence[Board]) -> str:
     return _template().render(
         summary=facts.summary(boards),
         tables=[_table(board, name) for board, name in zip(boards, facts.names(boards), strict=True)],

@@ -32,17 +32,18 @@ def _table(board: Board, panel: Panel, looks: dict[str, Style]) -> Json:
         "injected": protocol.injected,
         "chosenBy": "micro-AP" if protocol.select in ("validation", "last") else protocol.select,
         "ceiling": panel.ceiling and _scores(panel.ceiling.rows[None], board.metrics),
-        "methods": [_method(line, looks[line.name], board.metrics) for line in panel.lines],
+        "methods": [_method(panel, line, looks[line.name], board.metrics) for line in panel.lines],
     }
 
 
-def _method(line: Line, look: Style, metrics: Sequence[str]) -> Json:
+def _method(panel: Panel, line: Line, look: Style, metrics: Sequence[str]) -> Json:
+    rows = sorted(line.rows.values(), key=lambda row: row.records[0].noise)
     return {
         "name": printable(f"{line.name} {line.marks}".strip()),
         "colour": look.colour,
         "marker": look.marker,
         "dashes": DASHES[look.dash],
-        "points": [_point(row, metrics) for row in sorted(line.rows.values(), key=lambda row: row.records[0].noise)],
+        "points": [_point(row, metrics) | {"whole": not panel.lacks_seeds(row)} for row in rows],
     }
 
 
@@ -51,7 +52,6 @@ def _point(row: Row, metrics: Sequence[str]) -> Json:
     diagnosed = next((record for record in row.finished if record.diagnostics.keys() - {"rates"}), None)
     return {
         "rate": row.records[0].noise,
-        "whole": row.whole,
         "scores": _scores(row, metrics),
         "seconds": _mean(record.seconds for record in row.finished),
         "size": _mean(record.model_size for record in row.finished),
@@ -77,21 +77,27 @@ def _run(record: Record, metrics: Sequence[str]) -> Json:
     tested = [number for number, curve in enumerate(curves) if curve]
     if not validated and not tested:
         return {"seed": record.cell.seed}
-    number = max([*validated, *tested])
+    on_curve = [number for number in tested if _passes_through_the_result(number, record)]
+    number = max(on_curve or [*validated, *tested])
     history, curve = record.history[number], curves[number]
-    chosen = history["chosen"]
     return {
         "seed": record.cell.seed,
-        "chosen": chosen,
+        "chosen": history["chosen"],
         "validation": _rounded(history["validation"], 2) if number in validated else None,
         "test": [_rounded(curve[name], 2) if name in curve else None for name in metrics] if curve else None,
-        "changedLater": not all(_same(values[chosen], record.metrics.get(name)) for name, values in curve.items()),
+        "changedLater": number in tested and not on_curve,
     }
 
 
 def _gave_the_model(history: Json, record: Record) -> bool:
     """Other trainings may have been judged by a score of the method's own, in other units."""
     return bool(history["validation"]) and _same(history["validation"][history["chosen"]], record.validation_score)
+
+
+def _passes_through_the_result(training: int, record: Record) -> bool:
+    assert record.curves
+    chosen = record.history[training]["chosen"]
+    return all(_same(values[chosen], record.metrics.get(name)) for name, values in record.curves[training].items())
 
 
 def _same(first: float | None, second: float | None) -> bool:

@@ -14,8 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Annotation
 
 from noisybench.contracts import InputError
-from noisybench.reports.boards import Board
-from noisybench.reports.captions import score_legend
+from noisybench.reports.captions import mark_legend
 from noisybench.reports.escaping import printable
 from noisybench.reports.plots.axes import Axis, Value
 from noisybench.reports.plots.panels import Line, Panel
@@ -83,9 +82,9 @@ def draw(panels: Sequence[Panel], axis: Axis, metric: str) -> Figure:
 def _draw_panel(axes: Axes, panel: Panel, metric: str, looks: dict[str, Style]) -> None:
     places = [_x_axis(axes, panel.values)] * len(panel.lines) if len(panel.values) > 1 else _side_by_side(axes, panel)
     if panel.ceiling:
-        _draw_line(axes, panel.ceiling, metric, places[0], _CEILING, _SHADE)
+        _draw_line(axes, panel, panel.ceiling, metric, places[0], _CEILING, _SHADE)
     for line, own_places in zip(panel.lines, places, strict=True):
-        _draw_line(axes, line, metric, own_places, _look(line, looks), _SHADE * min(1, 5 / len(panel.lines)))
+        _draw_line(axes, panel, line, metric, own_places, _look(line, looks), _SHADE * min(1, 5 / len(panel.lines)))
     if not any(row.estimate(metric) for line in panel.lines for row in line.rows.values()):
         axes.text(0.5, 0.5, "no result", ha="center", color="#777777", transform=axes.transAxes)
     if len(panel.lines) > _MOST_UNNAMED and len(panel.values) > 1:
@@ -138,7 +137,13 @@ def _x_axis(axes: Axes, values: list[Value]) -> dict[Value | None, float]:
 
 
 def _draw_line(
-    axes: Axes, line: Line, metric: str, places: dict[Value | None, float], look: dict[str, Any], shade: float
+    axes: Axes,
+    panel: Panel,
+    line: Line,
+    metric: str,
+    places: dict[Value | None, float],
+    look: dict[str, Any],
+    shade: float,
 ) -> None:
     if line.level:
         points = [(end, line.rows[None]) for end in axes.get_xlim()]
@@ -155,7 +160,7 @@ def _draw_line(
     alone = banded[1:-1] & ~banded[:-2] & ~banded[2:]
     axes.vlines(xs[alone], (means - spreads)[alone], (means + spreads)[alone], colour, alpha=0.5, linewidth=1)
     axes.plot(xs, means, label=line.name, zorder=3 if line.name == REFERENCE_METHOD else 2, **look)
-    short = np.array([len(row.finished) < len(row.records) for _, row in points], dtype=bool) & np.isfinite(means)
+    short = np.array([panel.lacks_seeds(row) for _, row in points], dtype=bool) & np.isfinite(means)
     if short.any():
         shape = look.get("marker", "o")
         axes.plot(xs[short], means[short], shape, color=colour, markerfacecolor="white", markersize=5, zorder=4)
@@ -190,13 +195,13 @@ def _legend(figure: Figure, panels: Sequence[Panel], looks: dict[str, Style], wi
 
 def _caption(panels: Sequence[Panel], metric: str, shared: str) -> str:
     rows = [row for panel in panels for line in panel.lines for row in line.rows.values()]
-    _, *marks = score_legend(Board([row.records[0] for row in rows], ()), "")
+    short = any(panel.lacks_seeds(row) for panel in panels for line in panel.lines for row in line.rows.values())
     parts = [
         shared,
         "bands: 95% t interval over seeds" * any((found := row.estimate(metric)) and found.half_width for row in rows),
-        "hollow: some seeds did not finish" * any(0 < len(row.finished) < len(row.records) for row in rows),
+        "hollow: fewer seeds" * short,
         "gaps: failed or skipped" * any(not row.finished for row in rows),
-        *(mark.removesuffix(".").replace(" ", "\N{NO-BREAK SPACE}") for mark in marks),
+        *(mark.removesuffix(".").replace(" ", "\N{NO-BREAK SPACE}") for mark in mark_legend(rows)),
     ]
     return "; ".join(filter(None, parts))
 

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from noisybench.contracts import InputError
 from noisybench.registry.catalogue import suggestion
-from noisybench.reports.boards import Row, Selection, grouped
+from noisybench.reports.boards import Row, Selection, bare_name, grouped, row_order
 from noisybench.reports.plots.axes import NOISE, TRUSTED, Axis, Value, candidates, in_order
 from noisybench.results.records import REFERENCE_METHOD, Record
 
@@ -35,6 +36,14 @@ class Panel:
     @property
     def values(self) -> list[Value]:
         return in_order({value for line in self.lines if not line.level for value in line.rows if value is not None})
+
+    @cached_property
+    def seeds(self) -> int:
+        return len({record.cell.seed for record in self.records})
+
+    def lacks_seeds(self, row: Row) -> bool:
+        """Whether its mean rests on fewer than the caption says, be they failed or never run."""
+        return 0 < len(row.finished) < self.seeds
 
     @property
     def swept(self) -> bool:
@@ -75,8 +84,7 @@ def make_panels(records: Sequence[Record], axis: Axis) -> list[Panel]:
     clean = grouped(filter(_is_ceiling, [*chosen, *chosen.hidden]), lambda record: _table(record, axis))
 
     def line_order(line: Line) -> tuple[Any, ...]:
-        row = next(iter(line.rows.values()))
-        return chosen.methods.get(row.method, 0), row.bare_name != REFERENCE_METHOD, line.name
+        return row_order(next(iter(line.rows.values())), chosen.methods)
 
     def record_order(record: Record) -> tuple[Any, ...]:
         return chosen.datasets.get(record.cell.dataset, 0), _table(record, axis), record.noise, record.cell.seed
@@ -132,8 +140,7 @@ def _lines(records: list[Record], axis: Axis, place: Place) -> Iterator[Line]:
 
 
 def _is_ceiling(record: Record) -> bool:
-    cell = record.cell
-    return cell.rate == 0 and cell.protocol.injected and cell.method.partition("[")[0] == REFERENCE_METHOD
+    return record.cell.rate == 0 and record.cell.protocol.injected and bare_name(record) == REFERENCE_METHOD
 
 
 def _ceiling(records: list[Record], axis: Axis, place: Place) -> Line | None:

@@ -107,7 +107,7 @@ function spreadNote({ table }, shapes) {
   return [
     table.seeds.length > 1 ? `${shapes} are 95% t intervals over seeds.` : "One seed, so no intervals.",
     points.some((point) => !point.runs.length) && "What failed or was skipped is left out.",
-    points.some((point) => !point.whole && point.runs.length) && "A hollow marker lost some of its seeds.",
+    points.some((point) => !point.whole) && "A hollow marker rests on fewer seeds.",
   ].filter(Boolean).join(" ");
 }
 
