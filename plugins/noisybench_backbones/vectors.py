@@ -20,6 +20,20 @@ def fit_scaling(vectors: Array) -> EncoderState:
     }
 
 
+def share_a_unit(vectors: Array) -> bool:
+    """True if most features span the same range and none a wider one, as pixels, ratings and 0/1 values do."""
+    spans = np.ptp(vectors, axis=0)
+    return bool(np.mean(spans == spans.max()) > 0.5)
+
+
+def fit_dense(vectors: Array) -> EncoderState:
+    state = fit_scaling(vectors)
+    if share_a_unit(vectors):
+        # A scale of its own would blow up a feature that is nearly always 0, and rows would be memorised by it.
+        state["scale"][:] = np.sqrt(vectors.var(axis=0, dtype=np.float64).mean()) or 1
+    return state
+
+
 def scaled(state: EncoderState, vectors: Array) -> Array:
     return ((vectors - state["mean"]) / state["scale"]).astype(np.float32, copy=False)
 
@@ -53,13 +67,13 @@ def transform_sparse(state: EncoderState, matrix: Matrix) -> Matrix:
 
 
 class FeatureEncoder(Encoder):
-    """Dense features are standardised. Sparse rows get unit length, and wide ones are reduced."""
+    """Dense features are centred and scaled. Sparse rows get unit length, and wide ones are reduced."""
 
     dimensions: int
 
     def fit(self, inputs: Matrix) -> EncoderState:
         if not sparse.issparse(inputs):
-            return fit_scaling(inputs)
+            return fit_dense(inputs)
         return fit_sparse(unit_rows(inputs), self.dimensions if inputs.shape[1] > _WIDEST_UNREDUCED else 0)
 
     def transform(self, state: EncoderState, inputs: Matrix, device: str) -> Matrix:

@@ -23,6 +23,13 @@ def test_dense_features_are_standardised_and_a_constant_one_is_zero():
     )
 
 
+def test_features_of_one_unit_share_a_scale_so_that_a_faint_one_stays_faint():
+    inputs = np.float32([[0, 16, 0], [16, 0, 0], [0, 16, 0], [16, 0, 1]])
+    found = encoded(FeatureEncoder(dimensions=512), inputs)
+    assert np.ptp(found, axis=0) == pytest.approx(np.array([16, 16, 1]) / np.sqrt((64 + 64 + 3 / 16) / 3))
+    assert not encoded(FeatureEncoder(dimensions=512), np.ones((3, 2), np.float32)).any()
+
+
 def test_narrow_sparse_features_stay_sparse_and_wide_ones_are_reduced():
     narrow, wide = (
         sparse.random_array((50, width), density=0.01, format="csr", rng=0, dtype=np.float32) for width in (100, 5000)
