@@ -12,6 +12,7 @@ from noisybench.contracts.errors import DivergedError, InputError, UnsupportedEr
 from noisybench.contracts.hooks import Entry, hookimpl
 from noisybench.contracts.method import Faithfulness, LossMethod, Method
 from noisybench.contracts.metric import Metric, RankMetric, Scored
+from noisybench.contracts.new_rows import InputColumns, ModelInputs, NewRows
 from noisybench.contracts.noise import NoiseContext, NoiseModel, Rates
 from noisybench.contracts.task import Need, Regulators, Task
 from noisybench.contracts.trainer import Model, Objective, Observer, Stage, Step, Trainer
@@ -32,6 +33,7 @@ __all__ = [
     "Feed",
     "Fitted",
     "Format",
+    "InputColumns",
     "InputError",
     "InputKind",
     "Labels",
@@ -40,8 +42,10 @@ __all__ = [
     "Method",
     "Metric",
     "Model",
+    "ModelInputs",
     "Need",
     "NetworkSpec",
+    "NewRows",
     "NoiseContext",
     "NoiseModel",
     "Objective",

@@ -9,8 +9,17 @@ from typing import Any
 
 from scipy import sparse
 
-from noisybench.contracts import Changes, Dataset, InputError, InputKind, Split, option
-from noisybench.contracts.new_rows import InputColumns, ModelInputs, NewRows
+from noisybench.contracts import (
+    Changes,
+    Dataset,
+    InputColumns,
+    InputError,
+    InputKind,
+    ModelInputs,
+    NewRows,
+    Split,
+    option,
+)
 from noisybench.toolkit.limits import require_within_limits
 from noisybench_datasets.formats.arff_labels import label_attributes, xml_beside, xml_files
 from noisybench_datasets.formats.arff_syntax import ArffFile, Attribute, open_arff

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from noisybench.contracts import Dataset, InputError, Split, option
-from noisybench.contracts.new_rows import ModelInputs, NewRows
+from noisybench.contracts import Dataset, InputError, ModelInputs, NewRows, Split, option
 from noisybench.toolkit.limits import require_within_limits
 from noisybench_datasets.formats.base import FileFormat
 from noisybench_datasets.formats.files import open_bytes, open_text, plain_name, plain_suffix, split_of

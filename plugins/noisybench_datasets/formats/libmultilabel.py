@@ -8,8 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from noisybench.contracts import Changes, Dataset, InputError, Split, option
-from noisybench.contracts.new_rows import ModelInputs, NewRows
+from noisybench.contracts import Changes, Dataset, InputError, ModelInputs, NewRows, Split, option
 from noisybench.toolkit.limits import require_within_limits
 from noisybench_datasets.formats.base import FileFormat
 from noisybench_datasets.formats.files import plain_suffix, required_split_files

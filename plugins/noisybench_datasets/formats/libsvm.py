@@ -14,8 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from noisybench.contracts import Changes, Dataset, InputError, Split, option
-from noisybench.contracts.new_rows import InputColumns, ModelInputs, NewRows
+from noisybench.contracts import Changes, Dataset, InputColumns, InputError, ModelInputs, NewRows, Split, option
 from noisybench.toolkit.limits import require_within_limits
 from noisybench_datasets.formats.base import FileFormat
 from noisybench_datasets.formats.files import open_text, plain_suffix, required_split_files

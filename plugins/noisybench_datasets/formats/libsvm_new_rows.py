@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from noisybench.contracts import InputError
-from noisybench.contracts.new_rows import ModelInputs, NewRows
+from noisybench.contracts import InputError, ModelInputs, NewRows
 from noisybench_datasets.formats.sparse_rows import SparseRows
 from noisybench_datasets.formats.wording import counted
 

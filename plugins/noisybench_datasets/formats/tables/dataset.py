@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from noisybench.contracts import Array, Dataset, InputError, Labels, Split
-from noisybench.contracts.new_rows import InputColumns
+from noisybench.contracts import Array, Dataset, InputColumns, InputError, Labels, Split
 from noisybench.toolkit.limits import require_within_limits
 from noisybench_datasets.formats.files import SPLIT_WORDS
 from noisybench_datasets.formats.tables import names as usual

@@ -9,8 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator
 
-from noisybench.contracts import Array, Changes, Dataset, InputError, InputKind, option
-from noisybench.contracts.new_rows import ModelInputs, NewRows
+from noisybench.contracts import Array, Changes, Dataset, InputError, InputKind, ModelInputs, NewRows, option
 from noisybench_datasets.formats.base import FileFormat
 from noisybench_datasets.formats.files import plain_suffix, required_split_files, split_files
 from noisybench_datasets.formats.images import without_bad_images

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from noisybench.contracts import Array, InputError
-from noisybench.contracts.new_rows import ModelInputs, NewRows
+from noisybench.contracts import Array, InputError, ModelInputs, NewRows
 from noisybench_datasets.formats.matching import matched
 from noisybench_datasets.formats.tables import names as usual
 from noisybench_datasets.formats.tables.cells import as_text, folded
@@ -66,6 +65,8 @@ def _input_columns(table: Table, option: str, model: ModelInputs) -> list[str]:
 
 def _blank_rows(table: Table) -> Iterator[str]:
     """Without ids, a user may lay the predictions beside the file, and a row that is passed over would shift them."""
+    if table.origins[0].lines[0] > 2:
+        yield f"The first data row, which gets the id 0, is at {table.place(0)}."
     gaps = np.diff(table.origins[0].lines) - 1
     for row in np.flatnonzero(gaps).tolist():
         breaks = sum(cells[row].count("\n") for cells in table.columns.values() if isinstance(cells[row], str))
