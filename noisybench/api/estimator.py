@@ -11,11 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from noisybench.api import fitting
 from noisybench.api.estimator_inputs import read_inputs, read_labels, row_values
-from noisybench.contracts import Array, Dataset, InputError, Split
-from noisybench.contracts.new_rows import InputColumns
+from noisybench.contracts import Array, Dataset, InputColumns, InputError, Split
+from noisybench.owndata import DEFAULT_METHOD
 from noisybench.owndata.model import above
-from noisybench.owndata.preparing import choose
-from noisybench.owndata.training import prepare_in_memory, train_model
+from noisybench.owndata.preparing import choose, prepare_in_memory
+from noisybench.owndata.training import train_model
 from noisybench.pipeline.checks import checked, label_matrix
 from noisybench.pipeline.loading import Loaded
 from noisybench.pipeline.suitability import automatic_backbone
@@ -37,7 +37,7 @@ class NoisyLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
 
     def __init__(
         self,
-        method: str = fitting.DEFAULT_METHOD,
+        method: str = DEFAULT_METHOD,
         backbone: str = "auto",
         *,
         method_options: dict[str, Any] | None = None,
@@ -69,7 +69,7 @@ class NoisyLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     def fit(self, X: Any, y: Any, trusted: Any = None, groups: Any = None) -> Self:
         """X holds features, dense or sparse, or texts; y is a 0/1 matrix, rows by labels.
 
-        trusted: true for each row whose labels were checked. Some methods need it.
+        trusted: true for each row whose labels were checked. crossfit uses it, and some methods need it.
         groups: rows with equal values stay on one side of the validation split, and in one fold.
         """
         seed = np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state

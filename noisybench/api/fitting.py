@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from noisybench.contracts import InputError
 from noisybench.grid.settings import Settings
+from noisybench.owndata import DEFAULT_METHOD
 from noisybench.owndata.model_folder import require_room, save_model
 from noisybench.owndata.preparing import choose
 from noisybench.owndata.restoring import require_saving_code
@@ -19,8 +20,6 @@ from noisybench.results.records import Protocol
 from noisybench.training.devices import resolve_devices
 
 logger = logging.getLogger(__name__)
-
-DEFAULT_METHOD = "crossfit"
 
 
 class Rules(NamedTuple):

@@ -9,8 +9,7 @@ import numpy as np
 
 from noisybench.api.fitting import rules_of
 from noisybench.api.prediction_files import Predictions, require_writable
-from noisybench.contracts import DatasetSource, Format, InputError
-from noisybench.contracts.new_rows import ModelInputs, NewRows
+from noisybench.contracts import DatasetSource, Format, InputError, ModelInputs, NewRows
 from noisybench.owndata import model_folder
 from noisybench.owndata.model import TrainedModel
 from noisybench.pipeline.checks import input_matrix

@@ -17,7 +17,7 @@ from scipy.special import expit
 
 from noisybench.contracts import Array, InputError
 from noisybench.owndata.model import above
-from noisybench.reports.escaping import spreadsheet
+from noisybench.owndata.wording import id_cell
 from noisybench.toolkit.files import atomic_write
 
 if TYPE_CHECKING:
@@ -31,7 +31,6 @@ SCORE = "score_"
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _SUFFIXES = (*_DELIMITERS, ".jsonl", ".parquet")
 _PAIRS_AT_ONCE = 1 << 22
-_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
 _UNFIT_FOR_A_PLAIN_LIST = re.compile(r"""[,;|\r\n]|^[\s=+\-@"'(\[{]""")
 
 
@@ -89,7 +88,7 @@ class Predictions:
             flat = block.set_column(1, "labels", pa.array(cells))
             if self.ids is not None:
                 ids = block["id"].to_pylist()
-                safe = [text if _NUMBER.fullmatch(text) else spreadsheet(text) for text in ids]
+                safe = list(map(id_cell, ids))
                 escaped += sum(map(str.__ne__, ids, safe))
                 flat = flat.set_column(0, "id", pa.array(safe))
             pyarrow.csv.write_csv(flat, file, pyarrow.csv.WriteOptions(include_header=not number, delimiter=delimiter))

@@ -7,6 +7,7 @@ import typer
 
 from noisybench.cli import flags
 from noisybench.cli.console import command
+from noisybench.cli.stopping import all_or_nothing
 
 
 @command
@@ -33,6 +34,7 @@ def audit(
     """Estimate how noisy your labels are, and list the likely errors for review."""
     given: dict[str, Any] = dict(locals()) | {"decisions": decisions or None}
 
-    from noisybench.api import auditing
+    with all_or_nothing("The audit is not finished, and starts again from the beginning."):
+        from noisybench.api import auditing
 
-    print(auditing.audit(**given))
+        print(auditing.audit(**given))

@@ -1,6 +1,5 @@
 """`noisybench fit`."""
 
-import logging
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from noisybench.cli import flags
-from noisybench.cli.console import CELL_FAILED, INTERRUPTED, command
+from noisybench.cli.console import command
+from noisybench.cli.stopping import all_or_nothing
+from noisybench.owndata import DEFAULT_METHOD
+from noisybench.owndata.wording import counted
 from noisybench.reports.escaping import printable
 
 if TYPE_CHECKING:
@@ -16,8 +18,6 @@ if TYPE_CHECKING:
     from rich.table import Table
 
     from noisybench.owndata.training import Training
-
-logger = logging.getLogger(__name__)
 
 _MOST_LABELS_SHOWN = 30
 _FEW_POSITIVES = 10
@@ -27,7 +27,7 @@ _FEW_POSITIVES = 10
 def fit(
     dataset: Annotated[str, typer.Argument(help="A file, a folder or a dataset's name, with any options.")],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
-    method: Annotated[str, typer.Option(metavar="NAME", help="The method, as in ilaco[alpha=0.5].")] = "crossfit",
+    method: Annotated[str, typer.Option(metavar="NAME", help="The method, as in ilaco[alpha=0.5].")] = DEFAULT_METHOD,
     backbone: Annotated[str, typer.Option(metavar="NAME", help="The network, as in mlp[hidden=512].")] = "auto",
     seed: Annotated[int, typer.Option(metavar="N", help="Decides the held-out rows and the training.")] = 0,
     epochs: flags.Epochs = None,
@@ -43,20 +43,13 @@ def fit(
     """Train a method on your own labels, and save the model."""
     given = dict(locals())
 
-    from noisybench.contracts import DivergedError
-    from noisybench.grid.worker import lasting_imports
+    with all_or_nothing("No model was saved."):
+        from noisybench.grid.worker import lasting_imports
 
-    with lasting_imports():
-        from noisybench.api import fitting
+        with lasting_imports():
+            from noisybench.api import fitting
 
-    try:
         training = fitting.fit(**given)
-    except DivergedError as error:
-        logger.error("%s No model was saved.", error)
-        raise typer.Exit(CELL_FAILED) from None
-    except KeyboardInterrupt:
-        logger.info("Interrupted. No model was saved.")
-        raise typer.Exit(INTERRUPTED) from None
     _print_report(training, out)
 
 
@@ -78,14 +71,16 @@ def _print_report(training: "Training", folder: Path) -> None:
             say(f"The {_MOST_LABELS_SHOWN} commonest of {len(labels):,} labels. All are in {folder / HELD_OUT}.")
         say("Percent; support is the number of held-out positives, and - is 0/0.")
     say(held_out.account)
-    if held_out.rows and (few := (labels.support < _FEW_POSITIVES).sum()):
-        say(f"{few:,} of {len(labels):,} labels have under {_FEW_POSITIVES} held-out positives: too few to judge by.")
-    if held_out.rows and (never := (labels.predicted == 0).sum()):
-        say(f"{never:,} of {len(labels):,} labels were never predicted.")
-    trained = (
-        f"{described.method.name}, trained on {training.rows:,} rows, with the threshold {described.threshold:.3g}"
-    )
-    print(printable(f"Saved in {folder}: {trained}."))
+    for chosen, remark in (
+        (labels.support < _FEW_POSITIVES, f"Too few held-out positives to judge by (under {_FEW_POSITIVES})"),
+        (labels.predicted == 0, "Never predicted for a held-out row"),
+    ):
+        if held_out.rows and chosen.any():
+            say(f"{remark}: {chosen.sum():,} of {counted(len(labels), 'label')}.")
+    if unseen := (labels.training_positives == 0).sum():
+        say(f"On no training row, and so not learned: {unseen:,} of {counted(len(labels), 'label')}.")
+    trained = f"{described.method.name}, trained on {training.rows:,} rows"
+    print(printable(f"Saved in {folder}: {trained}, with the threshold {described.threshold:.3g}."))
 
 
 def _table(labels: "pd.DataFrame", overall: "pd.DataFrame") -> "Table":

@@ -1,15 +1,14 @@
 """`noisybench predict`."""
 
-import logging
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from noisybench.cli.console import CELL_FAILED, INTERRUPTED, command
+from noisybench.cli.console import command
+from noisybench.cli.stopping import all_or_nothing
+from noisybench.owndata.wording import counted
 from noisybench.reports.escaping import printable
-
-logger = logging.getLogger(__name__)
 
 
 @command
@@ -24,19 +23,11 @@ def predict(
     threads: Annotated[int, typer.Option(metavar="N", help="Threads to predict with; changes the last digits.")] = 1,
 ) -> None:
     """Write the id, labels and scores of each row of a file."""
-    from noisybench.contracts import DivergedError
-    from noisybench.grid.worker import lasting_imports
+    with all_or_nothing("Nothing was written.", "Are some inputs far larger than those that the model was trained on?"):
+        from noisybench.grid.worker import lasting_imports
 
-    with lasting_imports():
-        from noisybench.api.predicting import make_predictions
+        with lasting_imports():
+            from noisybench.api.predicting import make_predictions
 
-    try:
         made = make_predictions(model, file, out, threshold, device, threads)
-    except DivergedError as error:
-        logger.error("%s Are some inputs far larger than those that the model was trained on?", error)
-        raise typer.Exit(CELL_FAILED) from None
-    except KeyboardInterrupt:
-        logger.info("Interrupted. Nothing was written.")
-        raise typer.Exit(INTERRUPTED) from None
-    rows = len(made.logits)
-    print(printable(f"Wrote {rows:,} row{'s' * (rows > 1)} to {out}, with the threshold {made.threshold:.3g}."))
+    print(printable(f"Wrote {counted(len(made.logits), 'row')} to {out}, with the threshold {made.threshold:.3g}."))

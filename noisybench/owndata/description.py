@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeInt
 
-from noisybench.contracts import InputKind, Recipe
-from noisybench.contracts.new_rows import InputColumns, ModelInputs
+from noisybench.contracts import InputColumns, InputKind, ModelInputs, Recipe
 from noisybench.results.records import Frozen, Protocol
 
 MODEL_TYPE = "noisybench model"

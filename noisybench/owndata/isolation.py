@@ -2,19 +2,20 @@
 
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import torch
 
 
 @contextmanager
-def own_random_state(device: str) -> Iterator[None]:
-    """The trainer seeds the global generators, so they are put back afterwards."""
-    uses_gpu = device.startswith("cuda") or torch.cuda.is_initialized()
+def isolated(device: str) -> Iterator[None]:
+    """Makes a GPU current. That, and the global generators, which the trainer seeds, are put back afterwards."""
+    on_gpu = device.startswith("cuda")
+    gpus = range(torch.cuda.device_count() if on_gpu or torch.cuda.is_initialized() else 0)
     python_state, numpy_state = random.getstate(), np.random.get_state()
     try:
-        with torch.random.fork_rng(range(torch.cuda.device_count() if uses_gpu else 0)):
+        with torch.random.fork_rng(gpus), torch.cuda.device(device) if on_gpu else nullcontext():
             yield
     finally:
         random.setstate(python_state)

@@ -11,7 +11,7 @@ from scipy.special import expit
 from noisybench.contracts import Array, Backbone, EncoderState, InputError, Labels, Matrix, NetworkSpec, Predictor
 from noisybench.evaluation.thresholds import logit
 from noisybench.owndata.description import Description, Part
-from noisybench.owndata.isolation import own_random_state
+from noisybench.owndata.isolation import isolated
 from noisybench.owndata.restoring import restore, summary
 from noisybench.pipeline.checks import input_matrix
 from noisybench.pipeline.fitting import Setup, fixed_threads, predict
@@ -44,7 +44,7 @@ class TrainedModel:
         inputs, device, setup = self._as_trained(inputs), resolve_devices(device)[0], self.setup()
         if not inputs.shape[0]:
             return np.empty((0, len(self.label_names)), np.float32)
-        with own_random_state(device):
+        with isolated(device):
             encoded = setup.backbone.encoder(self.description.kind).transform(self.encoder_state, inputs, device)
             if device not in self._predictors:
                 self._predictors[device] = self._restored(setup, device)

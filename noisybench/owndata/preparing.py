@@ -1,17 +1,26 @@
-"""From a dataset with whatever noise it has to one method's task. Nothing is injected."""
+"""What `audit` and `fit` share: from a dataset, with whatever noise it has, to a method and its task."""
 
+import logging
+import time
 from dataclasses import dataclass
 
-from noisybench.contracts import Backbone, InputError, Method, Task
-from noisybench.pipeline.draws import Draw, DrawSettings, make_draw
+from threadpoolctl import threadpool_limits
+
+from noisybench.contracts import Array, Backbone, InputError, Matrix, Method, Task
+from noisybench.owndata import DEFAULT_METHOD
+from noisybench.pipeline.draws import DrawSettings, make_draw
 from noisybench.pipeline.encoding import Encoded, stored_encoding
 from noisybench.pipeline.fitting import Setup
 from noisybench.pipeline.loading import Loaded
 from noisybench.pipeline.suitability import backbone_for, obstacle
 from noisybench.pipeline.tasks import make_task
 from noisybench.registry.catalogue import METHODS, Named
-from noisybench.registry.specs import parse
+from noisybench.registry.specs import Spec, parse
 from noisybench.results.records import Protocol
+
+logger = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_REPORTS = 10
 
 
 @dataclass(frozen=True)
@@ -24,19 +33,49 @@ class Choice:
 
 
 def choose(data: Loaded, method: str, backbone: str, protocol: Protocol, device: str) -> Choice:
-    chosen, network = METHODS.build(method), backbone_for(parse(backbone), data, device)
-    profile = data.profile
+    """Unless its options say otherwise, the default method is told of any trusted rows."""
+    spec, profile = parse(method), data.profile
+    if spec.name == DEFAULT_METHOD and profile.trusted_share:
+        spec = Spec(spec.name, {"trusted": True, **spec.options})
+    chosen, network = METHODS.build(spec), backbone_for(parse(backbone), data, device)
     if reason := obstacle(chosen.component, network.component, profile.kind, protocol, profile.trusted_share):
         raise InputError(f"{chosen.label} cannot run on {data.label}: {reason}.")
     return Choice(chosen, network, Setup.of(chosen.component, network.component, protocol))
 
 
-def prepare(data: Loaded, setup: Setup, seed: int, device: str) -> tuple[Task, Draw, Encoded]:
+def prepare(data: Loaded, setup: Setup, seed: int, device: str) -> tuple[Task, Encoded]:
     """With `protocol.validation` 0, the task holds every row of the training split, in order."""
-    draw = make_draw(data, DrawSettings(None, 0.0, 0.0, seed, setup.protocol))
     encoded = Encoded.load(stored_encoding(data, setup.backbone, device))
-    return (
-        make_task(data.profile.kind, data.profile.label_names, encoded, draw, setup.method.needs(), seed),
-        draw,
-        encoded,
-    )
+    return _task(data, setup, seed, encoded), encoded
+
+
+def prepare_in_memory(data: Loaded, setup: Setup, seed: int, device: str) -> tuple[Task, Encoded]:
+    """As `prepare`, but without the cache, which every fold of a search would otherwise be added to."""
+    dataset, encoder = data.dataset, setup.backbone.encoder(data.dataset.kind)
+    with threadpool_limits(1, user_api="blas"):
+        state = encoder.fit(dataset.train.inputs)
+        splits = {name: encoder.transform(state, split.inputs, device) for name, split in dataset.splits.items()}
+    encoded = _InMemory(splits, state, key="")
+    return _task(data, setup, seed, encoded), encoded
+
+
+class Progress:
+    """Passes on one of the trainer's reports now and then."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, progress: str) -> None:
+        if time.monotonic() - self._last > _SECONDS_BETWEEN_REPORTS:
+            self._last = time.monotonic()
+            logger.info("  %s", progress)
+
+
+class _InMemory(Encoded):
+    def rows(self, split: str, rows: Array) -> Matrix:
+        return self.splits[split][rows]
+
+
+def _task(data: Loaded, setup: Setup, seed: int, encoded: Encoded) -> Task:
+    draw = make_draw(data, DrawSettings(None, 0.0, 0.0, seed, setup.protocol))
+    return make_task(data.dataset.kind, data.dataset.label_names, encoded, draw, setup.method.needs(), seed)

@@ -1,8 +1,6 @@
 """Trains one method on data as it is, into a model that can be saved."""
 
-import logging
 import platform
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -12,29 +10,24 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
-from noisybench.contracts import Array, Component, InputError, Labels, Matrix, Task, UnsupportedError
+from noisybench.contracts import Array, Component, InputError, Labels, Task, UnsupportedError
 from noisybench.owndata.description import Description, Part
 from noisybench.owndata.held_out import HeldOut, label_table
-from noisybench.owndata.isolation import own_random_state
+from noisybench.owndata.isolation import isolated
 from noisybench.owndata.model import TrainedModel, needed_files
-from noisybench.owndata.preparing import Choice, prepare
+from noisybench.owndata.preparing import Choice, Progress, prepare
 from noisybench.owndata.restoring import network_spec, rehearse_saving, require_saving_code, verify_saving
-from noisybench.pipeline.draws import Draw, DrawSettings, make_draw
+from noisybench.owndata.wording import counted
 from noisybench.pipeline.encoding import Encoded
 from noisybench.pipeline.fitting import Outcome, Setup, fit, fixed_threads, predict
 from noisybench.pipeline.loading import Loaded
-from noisybench.pipeline.tasks import make_task
 from noisybench.registry.catalogue import Named
 from noisybench.registry.discovery import installed_plugins
 from noisybench.registry.fingerprint import file_digest
 
-logger = logging.getLogger(__name__)
+Preparation: TypeAlias = Callable[[Loaded, Setup, int, str], tuple[Task, Encoded]]
 
-Preparation: TypeAlias = Callable[[Loaded, Setup, int, str], tuple[Task, Draw, Encoded]]
-
-_SECONDS_BETWEEN_REPORTS = 10
 _LIBRARIES = ("noisybench", "torch", "numpy", "scipy", "scikit-learn")
 
 
@@ -50,12 +43,12 @@ class Training:
 def train_model(data: Loaded, choice: Choice, seed: int, device: str, preparation: Preparation = prepare) -> Training:
     setup = choice.setup
     require_saving_code(setup.method)
-    with own_random_state(device):
-        task, _, encoded = preparation(data, setup, seed, device)
-    with own_random_state(device), fixed_threads(setup.protocol.threads):
+    with isolated(device):  # encoding may use every core
+        task, encoded = preparation(data, setup, seed, device)
+    with isolated(device), fixed_threads(setup.protocol.threads):
         rehearse_saving(setup, task, encoded.state, device)
         try:
-            outcome = fit(setup, task, encoded.state, device, _Progress())
+            outcome = fit(setup, task, encoded.state, device, Progress())
         except UnsupportedError as error:
             raise InputError(f"{choice.method.label} cannot run on {data.label}: {error}.") from error
         weights = verify_saving(setup, task, encoded.state, outcome.predictor, device)
@@ -66,32 +59,6 @@ def train_model(data: Loaded, choice: Choice, seed: int, device: str, preparatio
     state = {name: np.array(value) for name, value in encoded.state.items()}
     model = TrainedModel(description, weights, state)
     return Training(model, HeldOut(table, len(labels), account), len(task.labels), outcome.warnings)
-
-
-class _InMemory(Encoded):
-    def rows(self, split: str, rows: Array) -> Matrix:
-        return self.splits[split][rows]
-
-
-def prepare_in_memory(data: Loaded, setup: Setup, seed: int, device: str) -> tuple[Task, Draw, Encoded]:
-    """As `prepare`, but without the cache, which every fold of a search would otherwise be added to."""
-    dataset, encoder = data.dataset, setup.backbone.encoder(data.dataset.kind)
-    draw = make_draw(data, DrawSettings(None, 0.0, 0.0, seed, setup.protocol))
-    with threadpool_limits(1, user_api="blas"):
-        state = encoder.fit(dataset.train.inputs)
-        splits = {name: encoder.transform(state, split.inputs, device) for name, split in dataset.splits.items()}
-    encoded = _InMemory(splits, state, key="")
-    return make_task(dataset.kind, dataset.label_names, encoded, draw, setup.method.needs(), seed), draw, encoded
-
-
-class _Progress:
-    def __init__(self) -> None:
-        self._last = time.monotonic()
-
-    def __call__(self, progress: str) -> None:
-        if time.monotonic() - self._last > _SECONDS_BETWEEN_REPORTS:
-            self._last = time.monotonic()
-            logger.info("  %s", progress)
 
 
 def _held_out_rows(
@@ -107,7 +74,7 @@ def _held_out_rows(
     for name in ("test", *(() if setup.protocol.validation else ("validation",))):
         if split := dataset.splits.get(name):
             logits = predict(outcome.predictor, encoded.splits[name], len(task.label_names))
-            origin = f"the {len(split):,} rows of the {name} split, which had no part in any choice"
+            origin = f"the {counted(len(split), 'row')} of the {name} split, which had no part in any choice"
             return split.labels, logits, f"Measured on {origin}. {noisy}"
     labels, logits = task.validation_labels, outcome.validation_scores
     if not len(labels):
@@ -116,7 +83,7 @@ def _held_out_rows(
     chose = "the epoch" if setup.method.uses_trainer else "the method's settings"
     chose += " and the threshold" * (setup.protocol.threshold == "validation")
     bias = f" These rows also chose {chose}, which flatters the figures." if labels.any() else ""
-    return labels, logits, f"Measured on the {len(labels):,} rows {origin}.{bias} {noisy}"
+    return labels, logits, f"Measured on the {counted(len(labels), 'row')} {origin}.{bias} {noisy}"
 
 
 def _description(data: Loaded, choice: Choice, task: Task, cutoff: float, held_out: str) -> Description:

@@ -22,9 +22,11 @@ from PIL import Image
 import noisybench
 from noisybench.contracts import Diagnostics, InputError, Rates
 from noisybench.owndata.audit import page, ranking
-from noisybench.owndata.audit.findings import Findings
+from noisybench.owndata.audit.findings import Findings, Options
+from noisybench.owndata.audit.folder import AuditFolder
 from noisybench.owndata.audit.rows import read_rows
 from noisybench.owndata.audit.shares import estimate
+from noisybench.owndata.audit.steps import write_audit
 from noisybench.pipeline.sources import find_source
 from noisybench.registry.catalogue import METHODS
 from tests.support import toy_dataset
@@ -106,15 +108,18 @@ def test_it_finds_planted_errors(cli):
     assert found.missing == pytest.approx((wrong & data.labels).sum() / data.labels.sum(), abs=0.06)
     assert found.spurious == pytest.approx((wrong & noisy).sum() / noisy.sum(), abs=0.06)
     assert (pd.read_csv(found.corrected).filter(like="label_") != data.labels).sum().sum() < wrong.sum() / 2
+    for text in (flat(str(found)), Path("out/review.html").read_text()):
+        assert "a small share does not show that the labels are good" in text
+        assert "pulled towards the overall shares" in text
 
 
 def test_the_list_and_the_copy_follow_the_scores(audited):
     assert Path("audit/issues.csv").read_bytes().startswith(b"\xef\xbb\xbfrow,label,given,suggested,score,id,text,dec")
     assert [list(line.values())[:6] for line in lines()] == [
-        ["0", "007", "1", "0", "0.9000", "'-1"],
+        ["0", "007", "1", "0", "0.9000", "-1"],
         ["1", "'=sum", "0", "1", "0.8000", "002"],
         ["2", "1-2", "1", "0", "0.7000", "c"],
-        ["0", "café", "0", "1", "0.5001", "'-1"],
+        ["0", "café", "0", "1", "0.5001", "-1"],
         ["3", "7", "0", "0", "0.5000", "d"],
         ["3", "<b>", "0", "0", "0.2000", "d"],
     ]
@@ -122,14 +127,15 @@ def test_the_list_and_the_copy_follow_the_scores(audited):
     assert {line["decision"] for line in lines()} == {""}
     assert copied() == ["7|café", "<b>|=sum", "=sum", "café"]
     assert "Flagged: 4 of the 24 pairs" in audited.stdout
-    assert "Labels added: 2. Labels removed: 2." in flat(audited.stdout)
+    assert "Of those to remove, 2 concern a label with under 10 rows." in flat(audited.stdout)
+    assert "added: 2. Labels removed: 2. That leaves 2 labels on no row: '007', '1-2'." in flat(audited.stdout)
     assert Path("audit/audit.txt").read_text() == audited.stdout
 
 
 def test_without_rates_no_share_is_given(cli, tickets, verdict):
     verdict(warnings=["Its model is too weak."])
     printed = flat(cli("audit", "tickets.csv", *AUDIT).stdout)
-    assert "cannot be estimated. Its model is too weak." in printed
+    assert "not known. Its model is too weak." in printed
     assert printed.count("%") == 1  # of the pairs that are flagged
     assert {line["missing_share"] + line["spurious"] for line in lines("audit/label-shares.csv")} == {""}
     assert json.loads(Path("audit/audit.json").read_text())["missing_share"] is None
@@ -147,6 +153,19 @@ def test_shares_are_of_the_right_labels_and_of_the_given_ones():
     assert np.isnan(by_label.missing).all()
     assert total.missing == pytest.approx(160)
     assert np.isnan(estimate(Rates(0.6, 0.4), observed, exposed)[1].missing)
+
+
+def test_a_label_without_an_estimate_does_not_spoil_the_others(cli, tickets, verdict):
+    # crossfit's rates for a label that is on no row, and for one that is on all.
+    observed = np.arange(1000)[:, None] < [250, 0, 1000]
+    _, total = estimate(Rates(np.array([0.5, 1, 0]), np.array([0, 0, 1.0])), observed, np.ones(1000, bool))
+    assert (total.given, total.missing_share, total.spurious_share) == (250, 0.5, 0)
+
+    verdict(rates=Rates(np.array([1, 0.5, 0.5, 0.5, 0.5, 0.5]), np.zeros(6)))
+    printed = flat(cli("audit", "tickets.csv", *AUDIT).stdout)
+    assert "(5 of 10)" in printed
+    assert "for lack of an estimate: 1 of the given labels" in printed
+    assert "pulled towards" not in printed
 
 
 @given(st.integers(0, 1000), st.integers(1, 30), st.sampled_from([1, 4, 100]))
@@ -187,6 +206,8 @@ def test_the_default_method_is_told_of_trusted_rows(cli, monkeypatch):
     found = noisybench.audit("data.csv")
     assert ("It knew of 1." in flat(str(found)), found.flagged, len(found.issues)) == (True, 0, 0)
     assert found.corrected.read_bytes() == Path("data.csv").read_bytes()
+    assert "lists nothing, since no pair is suspect" in flat(str(found))
+    assert "It knew of 1." in flat(str(noisybench.audit("data.csv", method="crossfit[rounds=2]")))
 
 
 def test_a_named_dataset_gets_a_table_of_labels(cli, verdict):
@@ -267,6 +288,7 @@ def test_decisions_land_on_their_pairs(cli, audited, verdict, form):
     assert result.exit_code == 0, result.stderr
     assert (copied(), tasks) == (REVIEWED, [])
     assert "follows the 5 decisions" in flat(Path("audit/audit.txt").read_text())
+    assert "even if it is among the 4 flagged" in flat(result.stdout)
 
 
 @pytest.mark.parametrize(
@@ -281,6 +303,7 @@ def test_decisions_land_on_their_pairs(cli, audited, verdict, form):
         ({"label": "<b>"}, "its key is not that of row 0 and the label '<b>'"),
         ({"label": "7", "key": ""}, "could be '007' or '7'"),
         ({"label": "dog", "key": ""}, "there is no label 'dog'"),
+        ({"row": "2", "label": "1-2", "key": "", "id": "d"}, "its id is 'd', but row 2 has the id 'c'"),
         ({"given": "0"}, "but the data has 1"),
     ],
 )
@@ -289,6 +312,12 @@ def test_a_doubtful_decision_is_refused(cli, audited, edit, message):
     before = copied()
     result = cli("audit", "--decisions", "mine.csv")
     assert (result.exit_code, message in result.stderr, copied()) == (2, True, before), result.stderr
+
+
+def test_a_line_without_a_key_may_have_its_id_as_a_spreadsheet_saves_it(audited):
+    Path("mine.csv").write_text("row,id,label,decision\n0,-1,<b>,1\n1,2,<b>,0\n2,c,<b>,1\n3,,<b>,1\n")
+    noisybench.audit(decisions="mine.csv")
+    assert copied() == ["007|7|<b>", "", "=sum|1-2|<b>", "café|<b>"]
 
 
 def test_files_of_decisions_must_agree(audited):
@@ -314,12 +343,51 @@ def test_decisions_need_no_torch_and_no_particular_working_folder(audited, tmp_p
     assert copied() == ["007|7", "<b>|=sum", "=sum|1-2", "café"]
 
 
+def test_paths_in_options_are_found_from_another_folder(cli, tmp_path, monkeypatch):
+    Path("home/pictures").mkdir(parents=True)
+    monkeypatch.chdir("home")
+    for number in (1, 2):
+        Image.new("L", (4, 4), number).save(f"pictures/{number}.png")
+    Path("in.csv").write_text("image,labels\n1.png,a\n2.png,old|a\n")
+    Path("map.csv").write_text("old,b\n")
+    options, source = Options(), find_source("in.csv[image_root=pictures,label_map=map.csv]")
+    rows, folder = read_rows(source), AuditFolder(Path("audit"))
+    ranked = ranking.rank(np.zeros((2, 2), np.float32), rows.labels, rows.trusted)
+    with folder.draft() as draft:
+        write_audit(
+            Findings(rows, "nem", "", ranked, *estimate(None, rows.labels, ~rows.trusted), ()), options, folder, draft
+        )
+    monkeypatch.chdir(tmp_path)
+    Path("home").rename("moved")
+    Path("moved/audit/mine.csv").write_text("row,label,decision\n0,b,add\n")
+    assert noisybench.audit(decisions="moved/audit/mine.csv").dataset
+    assert copied("moved/audit/corrected.csv") == ["a|old", "old|a"]
+
+
+def test_an_interrupted_audit_promises_nothing(cli, tickets, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(METHODS.load("nem"), "audit", interrupted)
+    result = cli("audit", "tickets.csv", *AUDIT)
+    assert (result.exit_code, "starts again" in result.stderr, Path("audit").exists()) == (130, True, False)
+
+
+def test_the_callers_random_state_is_left_alone(cli, tickets, monkeypatch):
+    monkeypatch.setattr(METHODS.load("nem"), "audit", lambda *_: Diagnostics(suspicion=np.random.rand(4, 6)))
+    before = np.random.get_state()
+    noisybench.audit("tickets.csv", method="nem")
+    np.testing.assert_equal(np.random.get_state(), before)
+
+
 def test_the_page_shows_images_in_their_own_shape(tmp_path):
     Image.new("RGBA", (800, 400)).save(tmp_path / "wide.png")
     (tmp_path / "in.csv").write_text("image,labels\nwide.png,a|b\n")
     rows = read_rows(find_source(str(tmp_path / "in.csv")))
     ranked = ranking.rank(np.array([[0.9, 0]], np.float32), rows.labels, rows.trusted)
-    page.write_page(tmp_path / "page", Findings(rows, "", "", ranked, *estimate(None, rows.labels, ~rows.trusted), ()))
+    page.write_page(
+        tmp_path / "page", Findings(rows, "nem", "", ranked, *estimate(None, rows.labels, ~rows.trusted), ())
+    )
     [picture] = re.findall(r'base64,([^"]*)', (tmp_path / "page").read_text())
     assert Image.open(io.BytesIO(base64.b64decode(picture))).size == (192, 96)
 

@@ -55,7 +55,7 @@ def test_lists_keep_their_style(corrected, tmp_path, before, after):
 
     (tmp_path / "in.csv").write_text(table(before))
     copy = corrected("in.csv", (0, "a"), (0, "c"), (1, "b"), (2, "a"), (2, "b"))
-    assert copy == ("corrected.csv", "out/corrected.csv", 3, 2)
+    assert copy == ("corrected.csv", "out/corrected.csv", 3, 2, [])
     assert (tmp_path / "out/corrected.csv").read_text() == table(after)
 
 
@@ -211,7 +211,7 @@ def test_a_copy_that_would_read_back_wrongly_gives_way_to_the_plain_table(correc
         book.active.append(line)
     book.active.merge_cells("C2:C3")
     book.save(tmp_path / "in.xlsx")
-    assert corrected("in.xlsx", (0, "a")) == ("corrected-labels.csv", None, 0, 1)
+    assert corrected("in.xlsx", (0, "a")) == ("corrected-labels.csv", None, 0, 1, [])
     assert "did not read back" in caplog.text
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["corrected-labels.csv"]
     assert pd.read_csv(tmp_path / "out/corrected-labels.csv").to_numpy().tolist() == [

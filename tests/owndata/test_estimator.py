@@ -117,9 +117,11 @@ def test_trusted_rows_and_groups_reach_the_task(monkeypatch):
     monkeypatch.setattr(estimator, "prepare_in_memory", remembering)
     trusted, groups = np.arange(120) % 3 == 0, pd.Series(np.arange(120) // 6).astype(str)
     quick("trusted-only").fit(X, Y, trusted=trusted.astype(int), groups=groups)
-    task, draw, _ = prepared
-    np.testing.assert_array_equal(task.trusted, trusted[draw.train_rows])
-    assert not set(groups[draw.train_rows]) & set(groups[draw.validation_rows])
+    task, encoded = prepared
+    rows = (task.inputs[:, None] == encoded.splits["train"]).all(axis=2).argmax(axis=1)
+    np.testing.assert_array_equal(task.trusted, trusted[rows])
+    assert len(rows) == 108
+    assert not set(groups[rows]) & set(groups.drop(rows))
 
 
 def test_it_leaves_the_callers_data_random_state_and_threads_alone():

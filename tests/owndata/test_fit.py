@@ -34,9 +34,19 @@ def test_a_file_without_splits_loses_only_its_validation_rows(cli):
     ]
 
 
-def test_the_default_method_needs_no_flag(cli):
-    assert cli("fit", write_csv(toy_table("features"), "a.csv"), "--out", "model", "--epochs", 2).exit_code == 0
-    assert json.loads(Path("model/model.json").read_text())["method"]["name"] == "crossfit"
+def test_the_default_method_needs_no_flag_and_is_told_of_trusted_rows(cli):
+    table = toy_table("features").assign(trusted=[1, 0, 0] * 40)
+    assert cli("fit", write_csv(table, "a.csv"), "--out", "model", "--epochs", 2).exit_code == 0
+    method = json.loads(Path("model/model.json").read_text())["method"]
+    assert (method["name"], method["options"]["trusted"]) == ("crossfit", True)
+
+
+def test_a_label_that_no_training_row_has_is_counted(cli):
+    table = toy_table(rows=6).assign(split=["train"] * 4 + ["validation", "test"])
+    table["labels"] = [["a"], ["b"], ["a", "b"], ["a"], ["b"], ["once"]]
+    shown = words(cli("fit", write_csv(table, "a.csv"), "--out", "model", *QUICK_FLAGS).stdout)
+    assert "the 1 row of the test split" in shown
+    assert "so not learned: 1 of 3 labels" in shown
 
 
 def test_the_figures_are_those_of_the_saved_model_on_the_test_split(tmp_path):

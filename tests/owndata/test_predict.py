@@ -9,8 +9,7 @@ from PIL import Image
 import noisybench
 from noisybench.api import prediction_files
 from noisybench.api.prediction_files import Predictions
-from noisybench.contracts import InputError
-from noisybench.contracts.new_rows import InputColumns, ModelInputs
+from noisybench.contracts import InputColumns, InputError, ModelInputs
 from noisybench.pipeline.sources import find_source
 from tests.owndata.files import quick_fit, scores, toy_table, write_csv
 
@@ -83,6 +82,12 @@ def test_a_model_without_column_names_infers_its_inputs(tmp_path):
     assert (rows.inputs.tolist(), rows.ids.tolist(), rows.aligned) == ([[1.5, 2]], ["7"], False)
     with pytest.raises(InputError, match=r"the model reads text.*text=COLUMN"):
         new_rows(tmp_path, "a.csv", "p,q\n1.5,2\n", "text")
+
+
+def test_a_blank_first_row_is_reported(tmp_path):
+    notes = new_rows(tmp_path, "a.csv", 'text\n""\none\n', "text", names=("text",)).notes
+    assert "which gets the id 0, is at" in notes[-1]
+    assert notes[-1].endswith("line 3.")
 
 
 def test_empty_texts_keep_their_rows_and_blank_rows_are_reported(cli, models):

@@ -27,6 +27,8 @@ class Copy(NamedTuple):
     """What `fit` and `run` take for it, with its options. None for the plain table."""
     added: int
     removed: int
+    emptied: list[str]
+    """The labels that the changes leave on no row."""
 
 
 def write_copy(rows: Rows, changed: Pairs, draft: Path, destination: Path) -> Copy:
@@ -44,7 +46,8 @@ def write_copy(rows: Rows, changed: Pairs, draft: Path, destination: Path) -> Co
             logger.warning("%s has no corrected copy in its own format: %s.", rows.data.label, str(error).rstrip("."))
     if dataset is None:
         write_plain_labels(draft / name, rows, labels)
-    return Copy(name, dataset, added, len(changed) - added)
+    emptied = [rows.names[label] for label in np.flatnonzero(rows.labels.any(axis=0) & ~labels.any(axis=0))]
+    return Copy(name, dataset, added, len(changed) - added, emptied)
 
 
 def _own_format(rows: Rows, source: NamedFile, changed: Pairs, labels: Labels, draft: Path) -> tuple[str, Format]:
@@ -77,7 +80,5 @@ def _require_same(copy: Rows, rows: Rows, labels: Labels) -> None:
             and np.array_equal(copy.labels, labels[indices].take(columns, axis=1))
             and not np.delete(labels.any(axis=1), indices).any()
         ):
-            if lost := len(rows.names) - len(copy.names):
-                logger.warning("Read as the original is, the corrected copy has lost %d of its labels.", lost)
             return
     raise UnsupportedError("the copy did not read back with the corrected labels")

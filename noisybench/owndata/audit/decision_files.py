@@ -10,7 +10,7 @@ from typing import NamedTuple
 from noisybench.contracts import InputError
 
 _REQUIRED = {"row", "label", "decision"}
-_READ = (*_REQUIRED, "given", "suggested", "file", "split", "key")
+_READ = (*_REQUIRED, "given", "suggested", "file", "split", "id", "key")
 
 
 class Line(NamedTuple):

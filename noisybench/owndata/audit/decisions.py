@@ -98,6 +98,7 @@ class _PairFinder:
         typed, key = cells["label"], cells["key"].lower()
         spelled = self._spelled.get(typed, set())
         if not key:
+            self._require_id(index, cells["id"])
             if len(spelled) == 1:
                 return index, min(spelled)
             names = " or ".join(repr(self._rows.names[label]) for label in sorted(spelled))
@@ -113,6 +114,17 @@ class _PairFinder:
             "columns sorted, or has that row of the data changed? If you wrote the line yourself, empty its key."
         )
 
+    def _require_id(self, index: int, typed: str) -> None:
+        """In a line with no key, only the id can show that the row was miscounted, or has moved."""
+        if not typed or self._rows.split.ids is None:
+            return
+        own = str(self._rows.split.ids[index])
+        if typed != cell(own) and own != str(_whole_number(typed)) and not _may_become(own, typed):
+            raise _LineError(
+                f"its id is {typed!r}, but row {self._rows.positions[index]} has the id {own!r}. Rows count from 0, "
+                "without the header."
+            )
+
     def _index(self, cells: dict[str, str]) -> int:
         column = self._rows.part_column
         if column and cells[column] not in self._parts:
@@ -127,6 +139,6 @@ class _PairFinder:
 
 
 def _may_become(name: str, typed: str) -> bool:
-    """Whether saving a file could have made this of a label. Anything else is taken for the reviewer's own edit."""
+    """Whether saving a file could have made this of a label or an id. All else is taken for the reviewer's own edit."""
     lost_letters = not name.isascii() and ("?" in typed or "\ufffd" in typed)
     return lost_letters or name.casefold() == typed.casefold() or bool(_CONVERTED.fullmatch(name))

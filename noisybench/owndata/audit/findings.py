@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, NonNegativeInt, PositiveInt
 
 from noisybench.evaluation.detection import FLAG_ABOVE
+from noisybench.owndata import DEFAULT_METHOD
 from noisybench.owndata.audit.ranking import Ranking
 from noisybench.owndata.audit.rows import Rows
 from noisybench.owndata.audit.shares import Shares
@@ -16,7 +17,7 @@ _DECIMALS = 4
 
 
 class Options(BaseModel, frozen=True):
-    method: str | None = None
+    method: str = DEFAULT_METHOD
     backbone: str = "auto"
     seed: NonNegativeInt = 0
     epochs: PositiveInt | None = None

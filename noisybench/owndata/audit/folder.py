@@ -26,8 +26,9 @@ class Record(BaseModel):
 
     format: Literal[1] = 1
     dataset: str
-    """With its options. A path starts at the audit's folder, so that the two can move together."""
+    """With its options. Relative paths start at the audit's folder, so that the two can move together."""
     is_path: bool
+    path_options: list[str] = []
     version: str
     settings: dict[str, str | int | None]
     flagged: int

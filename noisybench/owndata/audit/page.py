@@ -13,7 +13,7 @@ from noisybench.contracts import InputError
 from noisybench.owndata.audit.findings import Findings, Issue
 from noisybench.owndata.audit.rows import Rows
 from noisybench.owndata.audit.sheets import cell, shortened
-from noisybench.owndata.audit.summary import headline, label_table
+from noisybench.owndata.audit.summary import headline, label_table, table_notes
 from noisybench.reports.escaping import printable
 from noisybench.toolkit.pictures import read_image
 
@@ -39,6 +39,7 @@ def write_page(path: Path, findings: Findings) -> None:
         headline=headline(findings),
         warnings=findings.other_warnings,
         table=label_table(findings.label_lines()[:_MOST_LABELS]),
+        table_notes=table_notes(findings),
         label_count=len(rows.names),
         cards=cards,
         listed=len(findings.ranking.pairs),

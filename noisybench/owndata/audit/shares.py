@@ -34,7 +34,8 @@ class Shares:
 def estimate(rates: Rates | None, observed: Labels, exposed: Labels) -> tuple[Shares, Shares]:
     """By label, and in total. The rates hold for the `exposed` rows; the others are right.
 
-    Of n rows, t have the label, and t(1 − ρ₊) + (n − t)ρ₋ show it. That gives t, unless ρ₊ + ρ₋ ≥ 1.
+    Of n rows, t have the label, and t(1 − ρ₊) + (n − t)ρ₋ show it. That gives t, unless ρ₊ + ρ₋ ≥ 1, as may
+    happen to a label that is on almost no row or on all. The total leaves such labels out.
     """
     given = np.count_nonzero(observed, axis=0)
     unknown = np.full(len(given), np.nan)
@@ -47,7 +48,9 @@ def estimate(rates: Rates | None, observed: Labels, exposed: Labels) -> tuple[Sh
         pooled = _errors(shown.sum(), rows * len(given), drop.flat[0], add.flat[0])
         return Shares(given, unknown, unknown), Shares(given.sum(), *pooled)
     missing, spurious = _errors(shown, rows, drop, add)
-    return Shares(given, missing, spurious), Shares(given.sum(), missing.sum(), spurious.sum())
+    known = ~np.isnan(missing)
+    counted = known if given[known].any() else np.ones_like(known)
+    return Shares(given, missing, spurious), Shares(*(counts[counted].sum() for counts in (given, missing, spurious)))
 
 
 def _errors(shown: Array, pairs: int, drop: Array, add: Array) -> tuple[Array, Array]:

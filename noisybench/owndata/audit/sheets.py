@@ -12,6 +12,7 @@ import numpy as np
 from noisybench.contracts import Labels
 from noisybench.owndata.audit.findings import Findings, LabelLine
 from noisybench.owndata.audit.rows import Rows
+from noisybench.owndata.wording import id_cell
 from noisybench.reports.escaping import printable, spreadsheet
 
 _LINES_WITH_LONG_TEXTS = 10_000
@@ -65,7 +66,8 @@ def _whereabouts_header(rows: Rows) -> list[str]:
 
 def _whereabouts(rows: Rows, index: int) -> list[object]:
     part = [cell(rows.parts[rows.part_of[index]])] if rows.part_column else []
-    return [rows.positions[index], *part, *([] if rows.split.ids is None else [cell(rows.split.ids[index])])]
+    ids = [] if rows.split.ids is None else [id_cell(printable(str(rows.split.ids[index])))]
+    return [rows.positions[index], *part, *ids]
 
 
 def _write(path: Path, header: Sequence[str], lines: Iterable[Sequence[Any]]) -> None:

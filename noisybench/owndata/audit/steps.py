@@ -59,7 +59,7 @@ def find_issues(dataset: str, out: Path, options: Options) -> Audit:
     folder.require_room(_inputs(source))
     rows = read_rows(source)
     for note in rows.data.dataset.notes:
-        logger.info("%s", note)
+        logger.info("%s: %s", source.label, note)
     with folder.draft() as draft:  # first, so that a folder that cannot be written wastes no training
         from noisybench.owndata.audit.detecting import detect
 
@@ -77,9 +77,11 @@ def write_audit(findings: Findings, options: Options, folder: AuditFolder, draft
     spec, reader = parse(rows.source.label), rows.source.component
     if isinstance(reader, Format):
         spec = replace(spec, name=_from(folder.path, reader.path))
+    paths = {name: _from(folder.path, path) for name, path in _relative_paths(reader).items()}
     record = Record(
-        dataset=str(spec),
+        dataset=str(Spec(spec.name, {**spec.options, **paths})),
         is_path=isinstance(reader, Format),
+        path_options=list(paths),
         version=rows.version,
         settings=options.model_dump() | {"method": findings.method, "backbone": findings.backbone},
         flagged=findings.ranking.flagged,
@@ -88,7 +90,7 @@ def write_audit(findings: Findings, options: Options, folder: AuditFolder, draft
         warnings=list(findings.other_warnings),
         summary=summary.audit_lines(findings, folder.path),
     )
-    rule = summary.copy_lines(copy, folder.path)
+    rule = summary.copy_lines(copy, folder.path, record.flagged)
     return _published(folder, draft, record, copy, rule, [*record.summary, *rule])
 
 
@@ -108,7 +110,7 @@ def apply_decisions(dataset: str | None, out: Path, files: Sequence[Path]) -> Au
     decisions = read_decisions(files, rows)
     with folder.draft() as draft:
         copy = write_copy(rows, decisions.changed, draft, folder.path)
-        rule = summary.copy_lines(copy, folder.path, decisions, files)
+        rule = summary.copy_lines(copy, folder.path, record.flagged, decisions, files)
         return _published(folder, draft, record.model_copy(update={"reviewed": True}), copy, rule, rule)
 
 
@@ -128,6 +130,17 @@ def _inputs(source: Named[DatasetSource]) -> list[Path]:
     return [*own, *(reader.origins() or ())]
 
 
+def _relative_paths(reader: DatasetSource) -> dict[str, Path]:
+    """The options, such as `image_root` or a `label_map` file, that depend on the working folder."""
+    others = set(reader.origins() or ()) - {getattr(reader, "path", None)}
+    return {
+        name: Path(value)
+        for name, value in reader.model_dump(exclude_defaults=True, exclude={"path"}).items()
+        if isinstance(value, Path) or (isinstance(value, str) and Path(value) in others)
+        if not (Path(value).is_absolute() or str(value).startswith("~"))
+    }
+
+
 def _from(folder: Path, path: Path) -> str:
     """The path as seen from the folder. A slash after a closing bracket keeps it from being read as options."""
     path = path.absolute()
@@ -140,8 +153,13 @@ def _from(folder: Path, path: Path) -> str:
 
 def _recorded_source(folder: Path, record: Record) -> Named[DatasetSource]:
     spec = parse(record.dataset)
+
+    def located(path: str) -> str:
+        return os.path.normpath(folder.resolve() / path)
+
+    paths = {name: located(spec.options[name]) for name in record.path_options}
     try:
-        return find_source(Spec(str(folder.resolve() / spec.name), spec.options) if record.is_path else spec)
+        return find_source(Spec(located(spec.name) if record.is_path else spec.name, {**spec.options, **paths}))
     except InputError as error:
         advice = "If the audited data has moved, name it: noisybench audit DATASET --decisions FILE."
         raise InputError(f"{error} {advice}") from None

@@ -6,43 +6,53 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from rich.cells import cell_len
 
+from noisybench.owndata import DEFAULT_METHOD
 from noisybench.owndata.audit.copies import Copy
 from noisybench.owndata.audit.decisions import Decisions
 from noisybench.owndata.audit.findings import Findings, LabelLine
 from noisybench.owndata.audit.folder import ISSUES, LABEL_SHARES, PAGE
 from noisybench.owndata.audit.sheets import shortened
+from noisybench.owndata.wording import counted
+from noisybench.pipeline.describing import RARE_BELOW
+from noisybench.registry.specs import parse
 from noisybench.reports.escaping import printable
 
 _WIDTH = 80
 _MOST_LABELS = 20
 _LONGEST_NAME = 23
+_MOST_NAMES = 8
+_PULLED = "Each label's estimates are pulled towards the overall shares, and understate how much labels differ."
+_ONLY_RANDOM_ERRORS = (
+    "These shares count errors that strike at random. Errors on ambiguous rows, and mistakes made every time, mostly "
+    "go unseen and may be many times more: a small share does not show that the labels are good."
+)
 
 
 def headline(findings: Findings) -> list[str]:
     """The size of the data, the two shares and the number of flags; a paragraph each."""
-    rows, total, ranking = findings.rows, findings.total, findings.ranking
+    rows, ranking = findings.rows, findings.ranking
     trusted = f", of which {rows.trusted.sum():,} are trusted and never flagged" if rows.trusted.any() else ""
     lines = [
-        f"Audited {len(rows):,} rows{trusted}, with {len(rows.names):,} labels. "
-        f"Method: {findings.method}, on {findings.backbone}."
-    ]
-    if np.isnan(total.missing):
-        reason = " ".join(findings.warnings) or f"{findings.method} gave no usable noise rates."
-        lines.append(f"The shares of missing and of spurious labels cannot be estimated. {reason}")
-    else:
-        lines += [
-            f"Missing: an estimated {np.nan_to_num(total.missing_share):.1%} of the labels that should be there are "
-            f"absent ({total.missing:,.0f} of {total.right:,.0f}).",
-            f"Spurious: an estimated {total.spurious_share:.1%} of the labels that are there should not be "
-            f"({total.spurious:,.0f} of {total.given:,}).",
-        ]
-    lines.append(
+        f"Audited {counted(len(rows), 'row')}{trusted}, with {counted(len(rows.names), 'label')}. "
+        f"Method: {findings.method}, on {findings.backbone}.",
+        *_shares(findings),
         f"Flagged: {ranking.flagged:,} of the {rows.labels.size:,} pairs of a row and a label "
         f"({ranking.flagged / rows.labels.size:.2%}) score above 0.5: {ranking.to_add.sum():,} to add and "
-        f"{ranking.to_remove.sum():,} to remove."
-    )
+        f"{ranking.to_remove.sum():,} to remove.",
+    ]
+    if of_rare := ranking.to_remove[findings.by_label.given < RARE_BELOW].sum():
+        lines.append(
+            f"Of those to remove, {of_rare:,} concern{'s' * int(of_rare == 1)} a label with under {RARE_BELOW} rows. "
+            "That is too few to learn from, so such a label can look wrong where it is right."
+        )
     return lines
+
+
+def table_notes(findings: Findings) -> list[str]:
+    is_pulled = parse(findings.method).name == DEFAULT_METHOD and not np.isnan(findings.by_label.missing).all()
+    return [_PULLED] if is_pulled else []
 
 
 def label_table(lines: Sequence[LabelLine]) -> list[list[str]]:
@@ -58,11 +68,13 @@ def label_table(lines: Sequence[LabelLine]) -> list[list[str]]:
 
 def audit_lines(findings: Findings, folder: Path) -> list[str]:
     ranking, labels = findings.ranking, findings.label_lines()
-    more = [f"and {len(labels) - _MOST_LABELS:,} more labels"] if len(labels) > _MOST_LABELS else []
+    more = [f"and {counted(len(labels) - _MOST_LABELS, 'more label')}"] if len(labels) > _MOST_LABELS else []
     further = len(ranking.pairs) - ranking.flagged
-    listed = f"the {ranking.flagged:,} flagged pairs, most suspect first"
-    if not ranking.flagged:
-        listed = f"the {further:,} most suspect pairs, though none is flagged"
+    listed = f"the {counted(ranking.flagged, 'flagged pair')}, most suspect first"
+    if not len(ranking.pairs):
+        listed = "nothing, since no pair is suspect"
+    elif not ranking.flagged:
+        listed = f"the {counted(further, 'most suspect pair')}, though none is flagged"
     elif further > 0:
         listed += f", then the next {further:,}, for which no change is suggested"
     elif further < 0:
@@ -74,6 +86,7 @@ def audit_lines(findings: Findings, folder: Path) -> list[str]:
         "",
         *_aligned(label_table(labels[:_MOST_LABELS])),
         *more,
+        *_wrapped(table_notes(findings)),
         "",
         *_wrapped(
             [
@@ -85,7 +98,9 @@ def audit_lines(findings: Findings, folder: Path) -> list[str]:
     ]
 
 
-def copy_lines(copy: Copy, folder: Path, decisions: Decisions | None = None, files: Sequence[Path] = ()) -> list[str]:
+def copy_lines(
+    copy: Copy, folder: Path, flagged: int, decisions: Decisions | None = None, files: Sequence[Path] = ()
+) -> list[str]:
     """The corrected copy's rule, and what to do next."""
     what = "the corrected copy" if copy.dataset else "a table of each row's corrected labels"
     if decisions is None:
@@ -93,17 +108,37 @@ def copy_lines(copy: Copy, folder: Path, decisions: Decisions | None = None, fil
     else:
         count = len(decisions.changed) + decisions.kept
         rule = (
-            f"it follows the {count:,} decision{'s' * (count != 1)} in {', '.join(map(str, files))}. "
-            "A pair with no decision stays as given, flagged or not"
+            f"it follows the {counted(count, 'decision')} in {', '.join(map(str, files))}. "
+            f"A pair with no decision stays as given, even if it is among the {flagged:,} flagged"
         )
     counts = f"Labels added: {copy.added:,}. Labels removed: {copy.removed:,}."
+    if copy.emptied:
+        names = ", ".join([*map(repr, copy.emptied[:_MOST_NAMES]), *["..."] * (len(copy.emptied) > _MOST_NAMES)])
+        counts += f" That leaves {counted(len(copy.emptied), 'label')} on no row: {names}."
     lines = list(_wrapped([f"{folder / copy.name} is {what}. Its rule: {rule}. {counts}"]))
     if decisions is None:
         command = f"noisybench audit --decisions {shlex.quote(str(folder / ISSUES))}"
-        lines += ["", "To review it, type keep or change in the decision column, then run", printable(f"  {command}")]
+        how = "To review, type in the decision column keep (the given value is right) or change (it is wrong), then run"
+        lines += ["", *textwrap.wrap(how, _WIDTH), printable(f"  {command}")]
     if copy.dataset:
         lines += ["To train on the copy, run", printable(f"  noisybench fit {shlex.quote(copy.dataset)} --out model")]
     return lines
+
+
+def _shares(findings: Findings) -> list[str]:
+    total = findings.total
+    if np.isnan(total.missing):
+        reason = " ".join(findings.warnings) or f"They cannot be estimated: {findings.method} gave no usable rates."
+        return [f"Missing and spurious labels: not known. {reason}"]
+    left_out = findings.by_label.given.sum() - total.given
+    return [
+        f"Missing: an estimated {np.nan_to_num(total.missing_share):.1%} of the labels that should be there are "
+        f"absent ({total.missing:,.0f} of {total.right:,.0f}).",
+        f"Spurious: an estimated {total.spurious_share:.1%} of the labels that are there should not be "
+        f"({total.spurious:,.0f} of {total.given:,}).",
+        *[f"Left out of both, for lack of an estimate: {left_out:,} of the given labels."] * bool(left_out),
+        _ONLY_RANDOM_ERRORS,
+    ]
 
 
 def _estimate(count: float | None, share: float | None) -> str:
@@ -112,9 +147,9 @@ def _estimate(count: float | None, share: float | None) -> str:
 
 def _aligned(table: Sequence[Sequence[str]]) -> Iterator[str]:
     rows = [[shortened(printable(name), _LONGEST_NAME), *numbers] for name, *numbers in table]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    first, *widths = (max(map(cell_len, column)) for column in zip(*rows, strict=True))
     for name, *numbers in rows:
-        yield "  ".join([name.ljust(first), *map(str.rjust, numbers, widths)])
+        yield "  ".join([name + " " * (first - cell_len(name)), *map(str.rjust, numbers, widths)])
 
 
 def _wrapped(paragraphs: Iterable[str]) -> Iterator[str]:
