@@ -3,6 +3,7 @@
 import ast
 import inspect
 import pkgutil
+import re
 from importlib import import_module
 
 import noisybench
@@ -19,6 +20,8 @@ The public API, as the source declares it; `make docs` rewrites this page. All p
 - [`noisybench.contracts`](#noisybenchcontracts): what plugins implement and receive
 - [`noisybench.kit`](#noisybenchkit): the contract checks
 - [`noisybench.toolkit`](#noisybenchtoolkit): helpers for plugins"""
+
+WIDTH = 120
 
 # In the order in which an author meets them. A module that is missing here comes last.
 CONTRACTS = [
@@ -75,7 +78,30 @@ def _is_docstring(node):
 
 
 def _block(texts):
-    return "```python\n" + "\n\n".join(texts) + "\n```"
+    """Denser than the source: blank lines only around classes, short notes beside their fields, signatures filled."""
+    spaced = (f"\n{text}\n" if re.search("^class ", text, re.M) else text for text in texts)
+    text = re.sub(r"  # (type: ignore|noqa).*", "", "\n".join(spaced)).replace("\n\n\n", "\n\n").strip()
+    text = re.sub(r'^( *)(\w+(?::| =) .*)\n\1"""(.*)"""$', _beside, text, flags=re.M)
+    text = re.sub(r"^( *)(def \w+\()\n((?:\1    .*\n)+)\1(\).*)", _filled, text, flags=re.M)
+    text = re.sub(r'\n *"""$', '"""', text, flags=re.M)
+    return f"```python\n{text}\n```"
+
+
+def _beside(match):
+    indent, field, note = match.groups()
+    line = f"{indent}{field}  # {note}"
+    return line if len(line) <= WIDTH else match[0]
+
+
+def _filled(match):
+    indent, start, parameters, end = match.groups()
+    first, *others = [line.strip() for line in f"{parameters.rstrip().removesuffix(',')}{end}".splitlines()]
+    lines = [f"{indent}{start}{first}"]
+    for part in others:
+        if len(f"{lines[-1]} {part}") > WIDTH:
+            lines.append(f"{indent}       ")
+        lines[-1] += f" {part}"
+    return "\n".join(lines)
 
 
 def _exported(package):
