@@ -163,14 +163,19 @@ def test_nothing_that_a_method_holds_leads_to_the_test_split(tmp_path, monkeypat
     assert leaks(types.SimpleNamespace(hook=lambda: hidden)), "the walk must find what a closure holds"
 
 
+@pytest.fixture(scope="module")
+def uninterrupted(tmp_path_factory):
+    job = job_for(tmp_path_factory.mktemp("whole"))
+    cell.run_cell(job, "cpu")
+    return job.new_record()
+
+
 @pytest.mark.parametrize(
     ("attempts", "first_epoch"), [([True], 3), ([False], 1), ([True, False], 1)], ids=["with", "without", "mixed"]
 )
-def test_an_interrupted_cell_ends_with_whole_curves(attempts, first_epoch, tmp_path, monkeypatch):
-    whole = job_for(tmp_path / "whole")
-    cell.run_cell(whole, "cpu")
+def test_an_interrupted_cell_ends_with_whole_curves(attempts, first_epoch, uninterrupted, tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_SAVES", 0)
-    job = job_for(tmp_path / "broken")
+    job = job_for(tmp_path)
 
     for epoch, curves in enumerate(attempts, 3):
 
@@ -186,7 +191,7 @@ def test_an_interrupted_cell_ends_with_whole_curves(attempts, first_epoch, tmp_p
     cell.run_cell(job, "cpu")
     assert reported[0] == f"training 1, epoch {first_epoch}/4"
     for field in ("curves", "metrics", "history"):
-        assert getattr(job.new_record(), field) == getattr(whole.new_record(), field)
+        assert getattr(job.new_record(), field) == getattr(uninterrupted, field)
     assert not list(job.folder.path.glob(".work/*.curves"))
 
 

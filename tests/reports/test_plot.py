@@ -177,7 +177,7 @@ def test_filters_keep_their_order_and_the_ceiling_and_names_stay_text(cli, tmp_p
     assert "P@1 (%)" in found
 
 
-@pytest.mark.parametrize(("suffix", "start"), [("pdf", b"%PDF"), ("svg", b"<?xml"), ("png", b"\x89PNG")])
+@pytest.mark.parametrize(("suffix", "start"), [("pdf", b"%PDF"), ("png", b"\x89PNG")])
 def test_the_same_results_give_the_same_bytes(suffix, start, cli, tmp_path, monkeypatch):
     stored(tmp_path / "results", grid())
     for name in "01":
@@ -187,12 +187,15 @@ def test_the_same_results_give_the_same_bytes(suffix, start, cli, tmp_path, monk
     assert (tmp_path / f"0.{suffix}").read_bytes().startswith(start)
 
 
-def test_it_needs_neither_torch_nor_a_display(tmp_path):
+def test_it_needs_neither_torch_nor_a_display_and_a_new_process_writes_the_same_svg(cli, tmp_path):
     stored(tmp_path / "results", grid())
+    cli("plot", "--out", "here.svg")
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "MPLBACKEND": "tkagg", "DISPLAY": ""}
+    environment["SOURCE_DATE_EPOCH"] = "1"
     ran = subprocess.run([*COMMAND, "plot", "--out", "a.svg"], cwd=tmp_path, env=environment, capture_output=True)
     imported = {line.rpartition("|")[2].strip() for line in ran.stderr.decode().splitlines()}
     assert (ran.returncode, imported & {"matplotlib", "torch", "tkinter"}) == (0, {"matplotlib"})
+    assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "here.svg").read_bytes()
 
 
 @pytest.mark.parametrize(
