@@ -3,6 +3,7 @@
 import logging
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -65,7 +66,7 @@ def _kept_results(folder: BoardFolder) -> str:
     return (folder.path / "results.csv").read_text(encoding="utf-8")
 
 
-def _trained_results(folder: BoardFolder, given: dict[str, object]) -> str | None:
+def _trained_results(folder: BoardFolder, given: Mapping[str, object]) -> str | None:
     """Of just the cells that the folder's grid files ask for. None if one of them failed."""
     from noisybench.api.running import execute
     from noisybench.grid.plan import make_plan
@@ -76,7 +77,7 @@ def _trained_results(folder: BoardFolder, given: dict[str, object]) -> str | Non
     grids: dict[str, list[str]] = defaultdict(list)
     for path in folder.grid_files:
         logger.info("%s/%s", folder.path.name, path.name)
-        request = Request.of(given | {"metrics": metrics}, path)
+        request = Request.of({**given, "metrics": metrics}, path)
         plan = make_plan(request)
         keys = {planned.header.key for planned in plan.cells}
         for record in execute(plan, request.settings):
