@@ -60,6 +60,15 @@ def test_weak_scores_give_no_rates_and_flag_nothing():
     assert least_noise(likelihood, best).rates.missing < best.rates.missing
 
 
+def test_a_handful_of_labels_gives_no_rates_and_no_flags_however_sharp_the_scores():
+    evidence, clean = simulated(30, rows=40)
+    found = method.conclude(evidence, *fitted(evidence))
+    suspicion = np.abs(found.corrected - evidence.observed)
+    assert found.rates is None
+    assert suspicion.max() <= 0.5
+    assert (clean != evidence.observed).flat[suspicion.argmax()]
+
+
 def test_trusted_rows_pin_down_what_weak_scores_cannot():
     assert not is_pinned_down(*fitted(simulated(0.8)[0]))
     likelihood, best = fitted(simulated(0.8, trusted=0.3)[0])

@@ -61,7 +61,7 @@ class Calibration:
     def posterior(self, logits: Array, observed: Labels, trusted: Labels) -> Array:
         """P(true 1 | observed, evidence), [rows, L]. `trusted` marks the rows that keep their labels."""
         missing, spurious = self.rates.missing, self.rates.spurious
-        ratios = np.log([(1 - missing) / spurious, missing / (1 - spurious)], dtype=np.float32)
+        ratios = np.log(np.array([(1 - missing) / spurious, missing / (1 - spurious)]), dtype=np.float32)
         return np.where(trusted[:, None], observed, expit(logits + np.where(observed, *ratios)))
 
 

@@ -46,6 +46,7 @@ MOST_PAIRS = 500_000_000
 _PAIRS_IN_A_GLANCE = 1 << 20
 _PATIENCE = 3
 _MANY_ROWS = 50_000
+_FEWEST_POSITIVES = 100
 
 TOO_WEAK = (
     f"The noise rates cannot be estimated to within {100 * TOLERANCE:.0f} points: the model is too unsure of these "
@@ -165,8 +166,12 @@ def rates_by_label(evidence: Evidence, corrected: Array) -> Rates:
 
 
 def conclude(evidence: Evidence, likelihood: Likelihood, best: Calibration) -> Diagnostics:
-    pinned = is_pinned_down(likelihood, best)
+    enough = bool(evidence.observed.sum() >= _FEWEST_POSITIVES)
+    pinned = enough and is_pinned_down(likelihood, best)
     corrected = evidence.posterior(best if pinned else least_noise(likelihood, best))
+    if not enough:
+        # So few labels can be fitted by chance. Half a correction ranks the pairs, and flags none.
+        corrected = (corrected + evidence.observed) / 2
     rows = np.arange(len(corrected))[glance(*corrected.shape)]
     sides = {"positives": evidence.observed[rows], "negatives": ~evidence.observed[rows]}
     suspicion = np.abs(corrected[rows] - evidence.observed[rows])
