@@ -9,6 +9,7 @@ import time
 import pandas as pd
 
 COMMAND = [sys.executable, "-m", "noisybench"]
+TIMES = ["seconds", "processor_seconds"]
 TINY = ["--datasets", "yeast", "--noise", "0.4", "--epochs", "2", "--backbone", "mlp[hidden=8]", "--device", "cpu"]
 
 

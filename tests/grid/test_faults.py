@@ -7,7 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from noisybench.results.folder import ResultsFolder
-from tests.processes import COMMAND, TINY, add_plugin, environment, noisybench, results, wait_until
+from tests.processes import COMMAND, TIMES, TINY, add_plugin, environment, noisybench, results, wait_until
 
 FAULTY = """
     import os, pathlib, signal, time
@@ -81,7 +81,7 @@ def uninterrupted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whole")
     add_plugin(folder / "site", "faulty", FAULTY)
     assert noisybench(folder, *GRID, "--debug").returncode == 0
-    return results(folder / "results").drop(columns="seconds")
+    return results(folder / "results").drop(columns=TIMES)
 
 
 def alive(process):
@@ -121,4 +121,4 @@ def test_an_interrupted_run_leaves_no_worker_and_resumes_to_the_same_numbers(tmp
 
     assert noisybench(tmp_path, *command).returncode == 0
     assert all(record in folder.records() for record in finished)
-    assert_frame_equal(results(folder.path).drop(columns="seconds"), uninterrupted, check_exact=True)
+    assert_frame_equal(results(folder.path).drop(columns=TIMES), uninterrupted, check_exact=True)

@@ -10,7 +10,7 @@ from noisybench.grid.slurm.executor import job_name
 from noisybench.grid.slurm.queue import array_of, read_queue
 from noisybench.results.folder import ResultsFolder
 from noisybench.toolkit.folders import cache_folder
-from tests.processes import COMMAND, TINY, environment, results, wait_until
+from tests.processes import COMMAND, TIMES, TINY, environment, results, wait_until
 
 pytestmark = pytest.mark.skipif(not os.environ.get("SLURM_CONF"), reason="set SLURM_CONF: see .ci/slurm")
 
@@ -79,7 +79,7 @@ def test_a_grid_outlives_its_submitter_and_a_cancelled_job_and_ends_with_the_loc
     assert all(record in cluster.results.records() for record in finished)
 
     assert cli(*RUN, "--out", "local", "--debug").exit_code == 0
-    on_slurm, local = (results(tmp_path / name).drop(columns="seconds") for name in ("results", "local"))
+    on_slurm, local = (results(tmp_path / name).drop(columns=TIMES) for name in ("results", "local"))
     assert_frame_equal(on_slurm, local, check_exact=True)
     assert not [*tmp_path.rglob("*.pkl"), *cache_folder().rglob("*.pkl")]
 
