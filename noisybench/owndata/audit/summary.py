@@ -25,8 +25,9 @@ _LONGEST_NAME = 23
 _MOST_NAMES = 8
 _PULLED = "Each label's estimates are pulled towards the overall shares, and understate how much labels differ."
 _ONLY_RANDOM_ERRORS = (
-    "These shares count errors that strike at random. Errors on ambiguous rows, and mistakes made every time, mostly "
-    "go unseen and may be many times more: a small share does not show that the labels are good."
+    "These shares count errors that strike at random. Errors on ambiguous rows, one label put for another, and "
+    "mistakes made every time can go unseen and be many times more: a small share does not show that the labels are "
+    "good."
 )
 
 
