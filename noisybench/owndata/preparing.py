@@ -4,12 +4,10 @@ import logging
 import time
 from dataclasses import dataclass
 
-from threadpoolctl import threadpool_limits
-
 from noisybench.contracts import Array, Backbone, InputError, Matrix, Method, Task
 from noisybench.owndata import DEFAULT_METHOD
 from noisybench.pipeline.draws import DrawSettings, make_draw
-from noisybench.pipeline.encoding import Encoded, stored_encoding
+from noisybench.pipeline.encoding import Encoded, encode, stored_encoding
 from noisybench.pipeline.fitting import Setup
 from noisybench.pipeline.loading import Loaded
 from noisybench.pipeline.suitability import backbone_for, obstacle
@@ -51,10 +49,7 @@ def prepare(data: Loaded, setup: Setup, seed: int, device: str) -> tuple[Task, E
 
 def prepare_in_memory(data: Loaded, setup: Setup, seed: int, device: str) -> tuple[Task, Encoded]:
     """As `prepare`, but without the cache, which every fold of a search would otherwise be added to."""
-    dataset, encoder = data.dataset, setup.backbone.encoder(data.dataset.kind)
-    with threadpool_limits(1, user_api="blas"):
-        state = encoder.fit(dataset.train.inputs)
-        splits = {name: encoder.transform(state, split.inputs, device) for name, split in dataset.splits.items()}
+    splits, state = encode(data.dataset, setup.backbone.encoder(data.dataset.kind), device)
     encoded = _InMemory(splits, state, key="")
     return _task(data, setup, seed, encoded), encoded
 

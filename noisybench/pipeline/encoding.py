@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from noisybench.contracts import Array, Backbone, EncoderState, Matrix
+from noisybench.contracts import Array, Backbone, Dataset, Encoder, EncoderState, Matrix
 from noisybench.pipeline import cache
 from noisybench.pipeline.content import array_digest
 from noisybench.pipeline.loading import Loaded
@@ -42,17 +42,21 @@ class Encoded:
         return cache.load(cache.cached("rows", key, lambda: {"rows": matrix[rows]}))["rows"]
 
 
+def encode(dataset: Dataset, encoder: Encoder, device: str) -> tuple[dict[str, Matrix], EncoderState]:
+    """Each split's encoded inputs, and what the encoder learned from the training split."""
+    # One BLAS thread: a decomposition's last digits would otherwise depend on the core count.
+    with threadpool_limits(1, user_api="blas"):
+        state = encoder.fit(dataset.train.inputs)
+        return {name: encoder.transform(state, split.inputs, device) for name, split in dataset.splits.items()}, state
+
+
 def stored_encoding(data: Loaded, backbone: Backbone, device: str) -> Path:
     """The encoder sees the dataset's training split and no label, so all seeds share its output."""
     encoder = backbone.encoder(data.profile.kind)
 
     def compute() -> dict[str, Matrix]:
-        dataset = data.dataset
         logger.info("%s: encoding its inputs, once.", data.label)
-        # One BLAS thread: a decomposition's last digits would otherwise depend on the core count.
-        with threadpool_limits(1, user_api="blas"):
-            state = encoder.fit(dataset.train.inputs)
-            splits = {name: encoder.transform(state, split.inputs, device) for name, split in dataset.splits.items()}
+        splits, state = encode(data.dataset, encoder, device)
         return splits | {_STATE + name: np.asarray(value) for name, value in state.items()}
 
     return cache.cached("encoded", digest([data.profile.inputs_key, fingerprint(encoder)]), compute)
