@@ -32,15 +32,15 @@ $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 
 docs: $(VENV)/.installed-dev
 	$(BIN)/noisybench list methods --markdown > docs/method-reference.md
-	$(BIN)/python -m tests.kit.api_page > docs/api.md
+	$(BIN)/python -m scripts.api_page > docs/api.md
 
 # LibMultiLabel is only a rival to time, and the network that is timed needs none of its dependencies.
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m pip install --quiet --no-deps libmultilabel==0.10.0
-	$(BIN)/python -m tests.speed.targets $(ONLY)
+	$(BIN)/python -m scripts.speed.targets $(ONLY)
 
 bench-compare: $(VENV)/.installed-dev
-	$(BIN)/python -m tests.speed.compare "$(BASE)"
+	$(BIN)/python -m scripts.speed.compare "$(BASE)"
 
 leaderboards: $(VENV)/.installed-dev
 	$(BIN)/python -m leaderboards.build --results "$(RESULTS)" $(FLAGS) $(ONLY)

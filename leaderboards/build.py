@@ -68,8 +68,7 @@ def _kept_results(folder: BoardFolder) -> str:
 
 def _trained_results(folder: BoardFolder, given: Mapping[str, object]) -> str | None:
     """Of just the cells that the folder's grid files ask for. None if one of them failed."""
-    from noisybench.api.running import execute
-    from noisybench.grid.plan import make_plan
+    from noisybench.grid.running import run_grid
 
     # A default metric may be left empty, where one that is asked for by name must fit every dataset.
     metrics = None if tuple(folder.metrics) == DEFAULT_METRICS else folder.metrics
@@ -77,13 +76,10 @@ def _trained_results(folder: BoardFolder, given: Mapping[str, object]) -> str | 
     grids: dict[str, list[str]] = defaultdict(list)
     for path in folder.grid_files:
         logger.info("%s/%s", folder.path.name, path.name)
-        request = Request.of({**given, "metrics": metrics}, path)
-        plan = make_plan(request)
-        keys = {planned.header.key for planned in plan.cells}
-        for record in execute(plan, request.settings):
-            if record.key in keys:
-                records.setdefault(record.key, _only(record, plan.metrics))
-                grids[record.key].append(path.name)
+        ran = run_grid(Request.of({**given, "metrics": metrics}, path))
+        for record in ran.records:
+            records.setdefault(record.key, _only(record, ran.plan.metrics))
+            grids[record.key].append(path.name)
     if any(record.status == "failed" for record in records.values()):
         return None
     return results_csv(list(records.values()), grids)

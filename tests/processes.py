@@ -23,7 +23,8 @@ def add_plugin(site, name, source):
 
 
 def environment(folder, **more):
-    return os.environ | {"PYTHONPATH": str(folder / "site"), "PYTHONDONTWRITEBYTECODE": "1", "COLUMNS": "80", **more}
+    path = os.pathsep.join(filter(None, [str(folder / "site"), os.environ.get("PYTHONPATH")]))
+    return os.environ | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1", "COLUMNS": "80", **more}
 
 
 def noisybench(folder, *arguments, **more):

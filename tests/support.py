@@ -4,8 +4,8 @@ from functools import cached_property
 
 import torch
 
-from noisybench.kit.toy_cell import ToyCell
-from noisybench.kit.toy_data import toy_dataset
+from noisybench.authoring.toy_cell import ToyCell
+from noisybench.authoring.toy_data import toy_dataset
 from noisybench.pipeline.encoding import Encoded, stored_encoding
 from noisybench.registry.catalogue import BACKBONES, METHODS, NOISE_MODELS
 from noisybench.results.records import Protocol

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from noisybench.contracts import Array, InputError, Matrix, NoiseContext, Scored
+from noisybench.datasets.checks import label_matrix
 from noisybench.evaluation.thresholds import logit
-from noisybench.pipeline.checks import label_matrix
 from noisybench.pipeline.draws import corrupted
 from noisybench.pipeline.scoring import canonical_name, measure, require_fit
 from noisybench.registry.catalogue import NOISE_MODELS

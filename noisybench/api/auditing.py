@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from noisybench.auditing.findings import Options
+from noisybench.auditing.folder import RECORD
+from noisybench.auditing.steps import Audit, apply_decisions, find_issues
 from noisybench.contracts import InputError
-from noisybench.owndata.audit.findings import Options
-from noisybench.owndata.audit.folder import RECORD
-from noisybench.owndata.audit.steps import Audit, apply_decisions, find_issues
 from noisybench.registry.catalogue import validated
 
 _DEFAULT_FOLDER = Path("audit")

@@ -3,29 +3,18 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from noisybench.contracts import InputError
-from noisybench.grid.settings import Settings
-from noisybench.owndata import DEFAULT_METHOD
-from noisybench.owndata.model_folder import require_room, save_model
-from noisybench.owndata.preparing import choose
-from noisybench.owndata.restoring import require_saving_code
-from noisybench.owndata.training import Training, train_model
-from noisybench.pipeline.loading import Loaded
-from noisybench.pipeline.sources import find_source, read
-from noisybench.registry.catalogue import BACKBONES, METHODS, validated
-from noisybench.reports.escaping import spreadsheet
-from noisybench.results.records import Protocol
-from noisybench.training.devices import resolve_devices
+from noisybench.datasets.finding import find_source
+from noisybench.datasets.loading import Loaded, read
+from noisybench.models import DEFAULT_METHOD
+from noisybench.models.building import Training, train_model
+from noisybench.models.model_folder import require_room
+from noisybench.models.preparing import choose
+from noisybench.models.restoring import require_saving_code
+from noisybench.models.rules import rules_of
+from noisybench.registry.catalogue import BACKBONES, METHODS
 
 logger = logging.getLogger(__name__)
-
-
-class Rules(NamedTuple):
-    protocol: Protocol
-    seed: int
-    device: str
 
 
 def fit(
@@ -56,31 +45,10 @@ def fit(
     choice = choose(data, method, backbone, rules.protocol, rules.device)
     logger.info("Training %s on %s.", choice.method.label, data.label)
     training = train_model(data, choice, rules.seed, rules.device)
-    save(training, folder)
+    training.save(folder)
     for warning in training.warnings:
         logger.warning("%s: %s", choice.method.label, warning)
     return training
-
-
-def rules_of(seed: Any, **given: Any) -> Rules:
-    """Checked as `run` checks its settings. Without validation rows, the last epoch and the nominal threshold serve."""
-    given = {name: value for name, value in given.items() if value is not None}
-    try:
-        settings = validated(Settings, given | {"first_seed": seed}, "Bad setting")
-    except InputError as error:
-        raise InputError(str(error).replace("first_seed", "seed")) from None
-    fields = settings.model_dump(include={"threshold", "epochs", "validation", "threads"})
-    if not settings.validation:
-        if given.get("threshold") == "validation":
-            raise InputError("With validation 0 no row can choose the threshold. Give nominal, or a probability.")
-        fields |= {"select": "last", "threshold": settings.threshold if "threshold" in given else "nominal"}
-    return Rules(Protocol(injected=False, **fields), settings.first_seed, resolve_devices(settings.device)[0])
-
-
-def save(training: Training, folder: Path) -> None:
-    table = training.held_out.table
-    readable = table.assign(label=table.label.map(spreadsheet))
-    save_model(training.model, readable.to_csv(index=False, float_format="%.2f", lineterminator="\n"), folder)
 
 
 def _load(spec: str) -> Loaded:

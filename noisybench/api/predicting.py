@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from noisybench.api.fitting import rules_of
-from noisybench.api.prediction_files import Predictions, require_writable
 from noisybench.contracts import DatasetSource, Format, InputError, ModelInputs, NewRows
-from noisybench.owndata import model_folder
-from noisybench.owndata.model import TrainedModel
-from noisybench.pipeline.checks import input_matrix
-from noisybench.pipeline.sources import find_source
+from noisybench.datasets.checks import input_matrix
+from noisybench.datasets.finding import find_source
+from noisybench.models import model_folder
+from noisybench.models.model import TrainedModel
+from noisybench.models.prediction_files import Predictions, require_writable
+from noisybench.models.rules import rules_of
 from noisybench.registry.catalogue import Named
 from noisybench.toolkit.limits import require_within_limits
 

@@ -21,10 +21,10 @@ def describe(
     as_json: Annotated[bool, typer.Option("--json", help="As JSON.")] = False,
 ) -> None:
     """Count a dataset's rows and labels, and show what may need tidying."""
-    from noisybench.cli.description import description_lines, wrapped
-    from noisybench.pipeline import describing
-    from noisybench.pipeline.loading import with_test_split
-    from noisybench.pipeline.sources import find_source, read
+    from noisybench.datasets import describing
+    from noisybench.datasets.finding import find_source
+    from noisybench.datasets.loading import read, with_test_split
+    from noisybench.reports.dataset_summary import description_lines, wrapped
 
     source = find_source(dataset)
     loaded = with_test_split(source.label, read(source))

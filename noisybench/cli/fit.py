@@ -9,15 +9,15 @@ import typer
 from noisybench.cli import flags
 from noisybench.cli.console import command
 from noisybench.cli.stopping import all_or_nothing
-from noisybench.owndata import DEFAULT_METHOD
-from noisybench.owndata.wording import counted
+from noisybench.models import DEFAULT_METHOD
+from noisybench.models.wording import counted
 from noisybench.reports.escaping import printable
 
 if TYPE_CHECKING:
     import pandas as pd
     from rich.table import Table
 
-    from noisybench.owndata.training import Training
+    from noisybench.models.building import Training
 
 _MOST_LABELS_SHOWN = 30
 _FEW_POSITIVES = 10
@@ -44,7 +44,7 @@ def fit(
     given = dict(locals())
 
     with all_or_nothing("No model was saved."):
-        from noisybench.grid.worker import lasting_imports
+        from noisybench.grid.executors.worker import lasting_imports
 
         with lasting_imports():
             from noisybench.api import fitting
@@ -57,7 +57,7 @@ def _print_report(training: "Training", folder: Path) -> None:
     from rich.console import Console
     from rich.text import Text
 
-    from noisybench.owndata.model_folder import HELD_OUT
+    from noisybench.models.model_folder import HELD_OUT
 
     console, held_out, described = Console(), training.held_out, training.model.description
     labels = held_out.table.sort_values("support", ascending=False, kind="stable")

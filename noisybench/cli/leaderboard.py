@@ -35,9 +35,9 @@ def leaderboard(
     ] = None,
 ) -> None:
     """Print the leaderboards of finished runs."""
-    from noisybench.api.reading import read_records
     from noisybench.pipeline.scoring import canonical_name
     from noisybench.reports.boards import make_boards
+    from noisybench.reports.reading import read_records
 
     shown = list(dict.fromkeys(map(canonical_name, items(metrics))))
     records = read_records(folders or [Path("results")], items(methods), items(datasets), shown, against)

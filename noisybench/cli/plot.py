@@ -26,10 +26,10 @@ def plot(
     datasets: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these datasets, in order.")] = None,
 ) -> None:
     """Draw a metric against the noise rate or a swept option."""
-    from noisybench.api.reading import read_records
     from noisybench.contracts import InputError
     from noisybench.pipeline.scoring import canonical_name
     from noisybench.reports.plots.panels import find_axis, make_panels, require_values
+    from noisybench.reports.reading import read_records
     from noisybench.toolkit.files import atomic_write
 
     kind = out.suffix.lower().removeprefix(".")

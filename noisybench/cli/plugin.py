@@ -27,7 +27,7 @@ def new(
     kind: Annotated[Kind, typer.Option(help="What the plugin adds.")] = Kind.method,
 ) -> None:
     """Write an installable package in ./NAME, with a working example and a test."""
-    from noisybench.kit.scaffold import next_commands, write_package
+    from noisybench.authoring.scaffold import next_commands, write_package
 
     written = write_package(name, kind.value, Path())
     print("Wrote:", *written, sep="\n  ")

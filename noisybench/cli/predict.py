@@ -7,7 +7,7 @@ import typer
 
 from noisybench.cli.console import command
 from noisybench.cli.stopping import all_or_nothing
-from noisybench.owndata.wording import counted
+from noisybench.models.wording import counted
 from noisybench.reports.escaping import printable
 
 
@@ -24,7 +24,7 @@ def predict(
 ) -> None:
     """Write the id, labels and scores of each row of a file."""
     with all_or_nothing("Nothing was written.", "Are some inputs far larger than those that the model was trained on?"):
-        from noisybench.grid.worker import lasting_imports
+        from noisybench.grid.executors.worker import lasting_imports
 
         with lasting_imports():
             from noisybench.api.predicting import make_predictions

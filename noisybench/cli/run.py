@@ -52,24 +52,21 @@ def run(
     """Train methods across noise rates and print the leaderboards."""
     given = flags.as_settings(locals(), ("config", "options", "dry_run"))
 
+    from noisybench.grid.executors.worker import lasting_imports
     from noisybench.grid.request import Request, method_options
-    from noisybench.grid.worker import lasting_imports
 
     request = Request.of(given | {"options": method_options(options or [])}, config, dry_run)
 
     with lasting_imports():
-        from noisybench.api.running import execute
         from noisybench.grid.dry_run import listing
-        from noisybench.grid.plan import make_plan
+        from noisybench.grid.running import plan_grid, run_grid
         from noisybench.reports.boards import make_boards
 
-    plan = make_plan(request)
     if dry_run:
-        for line in listing(request, plan):
+        for line in listing(plan_grid(request)):
             print(printable(line))
         return
-    keys = {planned.header.key for planned in plan.cells}
-    records = [record for record in execute(plan, request.settings) if record.key in keys]
-    print_boards(make_boards(records, plan.shown_metrics))
-    if any(record.status == "failed" for record in records):
+    ran = run_grid(request)
+    print_boards(make_boards(ran.records, ran.plan.grid.metrics))
+    if ran.failed:
         raise typer.Exit(CELL_FAILED)

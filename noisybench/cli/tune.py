@@ -61,13 +61,13 @@ def tune(
     """Tune methods on noisy validation labels and write a grid file."""
     given = flags.as_settings(locals(), _NOT_SETTINGS)
 
-    from noisybench.api.tuning import execute_tuning, plan_tuning
     from noisybench.grid.dry_run import missing_data
+    from noisybench.grid.tuning.running import execute_tuning, plan_tuning
 
     tuning = plan_tuning(given, config, write, trials, trial_seeds, dry_run)
     if dry_run:
         _print_studies(tuning.studies, tuning.budget.trial_seeds)
-        for text in missing_data(tuning.request, (study.seeds[0] for study in tuning.studies)):
+        for text in missing_data(tuning.grid, (study.seeds[0] for study in tuning.studies)):
             print(printable(text))
         return
     execute_tuning(tuning)

@@ -5,23 +5,23 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from noisybench.contracts import Component
-from noisybench.grid.cells import PlannedCell, dataset_sources
 from noisybench.grid.plan import Plan
-from noisybench.grid.request import Request
+from noisybench.grid.planned import PlannedCell
+from noisybench.grid.resolved import Grid
 
 
-def listing(request: Request, plan: Plan) -> Iterator[str]:
+def listing(plan: Plan) -> Iterator[str]:
     pending = {planned.cell for planned in plan.pending}
     for planned in plan.cells:
         yield f"{_place(planned)}: {_state(planned, planned.cell in pending)}"
     waiting = sum(bool(planned.missing) for planned in plan.pending)
     lack = f", {waiting} of them without their data" if waiting else ""
     yield f"{len(plan.cells)} cells, {len(pending)} to train{lack}."
-    yield from missing_data(request, plan.cells)
+    yield from missing_data(plan.grid, plan.cells)
 
 
-def missing_data(request: Request, cells: Iterable[PlannedCell]) -> Iterator[str]:
-    for name, advice in _missing(request, cells).items():
+def missing_data(grid: Grid, cells: Iterable[PlannedCell]) -> Iterator[str]:
+    for name, advice in _missing(grid, cells).items():
         yield f"\nMissing: {name}\n{textwrap.indent(advice, '  ')}"
 
 
@@ -37,13 +37,13 @@ def _state(planned: PlannedCell, pending: bool) -> str:
     return f"skipped, as {planned.skip_reason}" if planned.skip_reason else "finished"
 
 
-def _missing(request: Request, cells: Iterable[PlannedCell]) -> dict[str, str]:
+def _missing(grid: Grid, cells: Iterable[PlannedCell]) -> dict[str, str]:
     """How to get each dataset and file."""
     missing = {}
-    for label, source in dataset_sources(request).items():
+    for source in (part.source for part in grid.datasets):
         if (advice := source.component.absence()) is not None:
             unlisted = "\nIts cells are not listed, as its plugin does not say which kind of inputs it has."
-            missing[label] = advice if source.component.expected_kind() else advice + unlisted
+            missing[source.label] = advice if source.component.expected_kind() else advice + unlisted
     files = {path: part for planned in cells for path, part in planned.missing_files.items()}
     return missing | {str(path): _file_advice(path, part) for path, part in files.items()}
 

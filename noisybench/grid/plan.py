@@ -4,45 +4,38 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from noisybench.contracts import InputError
-from noisybench.grid.cells import PlannedCell, code_fingerprint, expand_cells
-from noisybench.grid.executors import encoding_device, job_devices
+from noisybench.grid.executors.choice import encoding_device, job_devices
+from noisybench.grid.expansion import expand_cells
 from noisybench.grid.jobs import Job
-from noisybench.grid.request import Request
-from noisybench.grid.rescoring import completed
+from noisybench.grid.planned import PlannedCell, code_fingerprint
+from noisybench.grid.resolved import Grid
 from noisybench.pipeline.draws import stored_draw
 from noisybench.pipeline.encoding import stored_encoding
-from noisybench.pipeline.scoring import canonical_name
-from noisybench.registry.catalogue import METHODS
+from noisybench.pipeline.rescoring import completed
 from noisybench.results.folder import ResultsFolder, current
 from noisybench.results.records import DEFAULT_METRICS, Record, now
 
 
 @dataclass
 class Plan:
+    grid: Grid
     folder: ResultsFolder
-    encoding_device: str
-    shown_metrics: tuple[str, ...]
     cells: list[PlannedCell]
     pending: list[PlannedCell] = field(default_factory=list)
     updates: list[Record] = field(default_factory=list)
     """Records that need writing but no training: skipped, rescored, renamed or current again."""
     made: datetime = field(default_factory=now)
     """Just before the records were read: a newer one is the work of a job that was still running."""
-    curves: bool = False
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*DEFAULT_METRICS, *self.shown_metrics]))
+        return tuple(dict.fromkeys([*DEFAULT_METRICS, *self.grid.metrics]))
 
 
-def make_plan(request: Request) -> Plan:
+def make_plan(grid: Grid) -> Plan:
     """Reads data and records; writes nothing to the results folder."""
-    settings = request.settings
-    metrics = tuple(dict.fromkeys(map(canonical_name, settings.metrics or DEFAULT_METRICS)))
-    rerun = {METHODS.build(spec).label for spec in METHODS.expand(settings.rerun)}
-    cells = expand_cells(request, job_devices(settings)[0])
-    folder = ResultsFolder(settings.out.absolute())
-    plan = Plan(folder, encoding_device(settings), metrics, cells, curves=settings.curves)
+    settings, rerun = grid.settings, grid.rerun
+    plan = Plan(grid, ResultsFolder(settings.out.absolute()), expand_cells(grid, job_devices(settings)[0]))
     if absent := rerun - {name for planned in plan.cells for name in (planned.method.name, planned.cell.method)}:
         raise InputError(f"--rerun {min(absent)}: the grid has no such method. Add it to --methods.")
     if settings.shard:
@@ -63,6 +56,7 @@ def make_plan(request: Request) -> Plan:
 
 def make_jobs(plan: Plan, trials: bool = False) -> list[Job]:
     """Draws and encodes what the pending cells need, each once, so that bad data stops the run here."""
+    device = encoding_device(plan.grid.settings)
     draws = [stored_draw(planned.data, planned.draw_settings) for planned in plan.pending]
     return [
         Job(
@@ -70,14 +64,14 @@ def make_jobs(plan: Plan, trials: bool = False) -> list[Job]:
             code=code_fingerprint(planned.setup),
             kind=planned.data.profile.kind,
             label_names=planned.data.profile.label_names,
-            encoded=stored_encoding(planned.data, planned.setup.backbone, plan.encoding_device),
+            encoded=stored_encoding(planned.data, planned.setup.backbone, device),
             draw=drawn,
             metrics=() if trials else plan.metrics,
             folder=plan.folder,
             planned=plan.made,
             light=planned.setup.backbone.encodes_to() == "vectors",
             trial=trials,
-            curves=plan.curves and not trials,
+            curves=plan.grid.settings.curves and not trials,
         )
         for planned, drawn in zip(plan.pending, draws, strict=True)
     ]
@@ -85,7 +79,7 @@ def make_jobs(plan: Plan, trials: bool = False) -> list[Job]:
 
 def _without_training(planned: PlannedCell, stored: Record | None, plan: Plan) -> Record | None:
     if stored and stored.status == "ok":
-        if plan.curves and not stored.has_curves(plan.metrics):
+        if plan.grid.settings.curves and not stored.has_curves(plan.metrics):
             return None
         return completed(stored.model_copy(update=dict(planned.header)), plan.metrics, plan.folder)
     if reason := planned.skip_reason:

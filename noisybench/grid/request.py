@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from noisybench.contracts import InputError
+from noisybench.datasets.finding import find_source
 from noisybench.grid.presets import PRESETS
 from noisybench.grid.settings import PER_RATE, WHOLE_RUN, Settings, Share
-from noisybench.pipeline.sources import find_source
 from noisybench.registry.catalogue import suggestion, validated
 from noisybench.registry.specs import parse, split_outside_brackets
 

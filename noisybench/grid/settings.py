@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
 
+from noisybench.grid.executors.slurm.table import SlurmTable, read_table
 from noisybench.grid.shards import Shard, read_shard
-from noisybench.grid.slurm.table import SlurmTable, read_table
 from noisybench.registry.specs import split_outside_brackets
 
 

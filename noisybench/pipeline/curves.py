@@ -8,7 +8,7 @@ from pathlib import Path
 
 from noisybench.contracts import Matrix, Predictor, Scored, Task
 from noisybench.pipeline.draws import Draw
-from noisybench.pipeline.fitting import Setup, choose_cutoff, predict
+from noisybench.pipeline.learning import Setup, choose_cutoff, predict
 from noisybench.pipeline.scoring import measure
 from noisybench.results.records import Curve
 from noisybench.toolkit.files import write_text

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from noisybench.contracts import Array, InputError, Labels, Matrix, NoiseContext, NoiseModel, Rates, Split
-from noisybench.pipeline import cache
-from noisybench.pipeline.loading import Loaded
+from noisybench.datasets import cache
+from noisybench.datasets.loading import Loaded
 from noisybench.registry.fingerprint import digest, fingerprint
 from noisybench.results.records import RESULTS_VERSION, Protocol
 from noisybench.toolkit.rates import measured_rates, per_label

@@ -9,9 +9,9 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from noisybench.contracts import Array, Backbone, Dataset, Encoder, EncoderState, Matrix
-from noisybench.pipeline import cache
-from noisybench.pipeline.content import array_digest
-from noisybench.pipeline.loading import Loaded
+from noisybench.datasets import cache
+from noisybench.datasets.content import array_digest
+from noisybench.datasets.loading import Loaded
 from noisybench.registry.fingerprint import digest, fingerprint
 
 logger = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
 """Which backbone suits a dataset, and whether a method can run on both."""
 
 from noisybench.contracts import Backbone, InputError, InputKind, Method
-from noisybench.pipeline.loading import Loaded
+from noisybench.datasets.loading import Loaded
 from noisybench.registry.catalogue import BACKBONES, Named
 from noisybench.registry.specs import Spec
 from noisybench.results.records import Protocol
@@ -16,9 +16,19 @@ def automatic_backbone(kind: InputKind, device: str) -> str:
     return f"timm[model={model},frozen=true]"
 
 
-def backbone_for(spec: Spec, data: Loaded, device: str) -> Named[Backbone]:
+def chosen_backbone(spec: Spec) -> Named[Backbone] | None:
+    """None for `auto`, which depends on the data."""
+    if spec.name != "auto":
+        return BACKBONES.build(spec)
+    if spec.options:
+        raise InputError(f"{spec}: auto takes no options. Name the backbone, as in mlp[hidden=512].")
+    return None
+
+
+def backbone_for(chosen: Named[Backbone] | None, data: Loaded, device: str) -> Named[Backbone]:
+    """Without a choice, the automatic one."""
     kind = data.profile.kind
-    backbone = BACKBONES.build(automatic_backbone(kind, device) if spec.name == "auto" else spec)
+    backbone = chosen or BACKBONES.build(automatic_backbone(kind, device))
     if kind not in backbone.component.input_kinds:
         reads = " or ".join(backbone.component.input_kinds)
         raise InputError(f"{backbone.label} reads {reads}, and {data.label} has {kind}. Try --backbone auto.")

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from noisybench.contracts import NetworkSpec
-from noisybench.pipeline.fitting import fit
+from noisybench.pipeline.learning import fit
 from noisybench.toolkit.token_feed import TokenFeed
 from noisybench.training import checkpoints
 from noisybench_baselines.lsfa import (

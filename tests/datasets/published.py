@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 from PIL import Image
 
-from noisybench.pipeline.checks import checked
+from noisybench.datasets.checks import checked
 
 
 def write(folder, files):

@@ -102,7 +102,8 @@ def test_a_damaged_copy_is_refused(read, name, changed, message):
 def test_no_loader_imports_torch(tmp_path):
     specs = ["yeast", "digits", *(f"{name}[root={write(tmp_path / name, files)}]" for name, files in COPIES.items())]
     code = (
-        "import sys; from noisybench.pipeline.sources import find_source, read\n"
+        "import sys; from noisybench.datasets.finding import find_source\n"
+        "from noisybench.datasets.loading import read\n"
         "print(len([read(find_source(spec)) for spec in sys.argv[1:]]), 'torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code, *specs], text=True).split() == ["13", "False"]

@@ -9,11 +9,12 @@ import torch
 from torch import nn
 
 from noisybench.contracts import Method, Scored, Stage
-from noisybench.grid import cell
-from noisybench.grid.plan import make_jobs, make_plan
+from noisybench.grid import run_cell as cell
+from noisybench.grid.plan import make_jobs
 from noisybench.grid.request import Request
+from noisybench.grid.running import plan_grid
 from noisybench.pipeline.curves import CurveRecorder
-from noisybench.pipeline.fitting import fit, predict
+from noisybench.pipeline.learning import fit, predict
 from noisybench.pipeline.scoring import measure
 from noisybench.results.folder import ResultsFolder
 from noisybench.training import checkpoints
@@ -125,7 +126,7 @@ def reachable(*roots):
 def job_for(tmp_path, **flags):
     grid = {"methods": "bce", "datasets": "yeast", "noise": 0.4, "seeds": 1, "epochs": 4, "references": False}
     settings = {**grid, "backbone": "mlp[hidden=8]", "device": "cpu", "out": tmp_path, "curves": True, **flags}
-    plan = make_plan(Request.of(settings))
+    plan = plan_grid(Request.of(settings))
     plan.folder.create()
     (job,) = make_jobs(plan)
     return job
@@ -213,7 +214,7 @@ def test_a_finished_cell_is_trained_again_for_its_curves_and_keeps_its_key_and_n
 
 
 def test_a_trial_of_tuning_records_no_curve(tmp_path):
-    plan = make_plan(Request.of({"methods": "bce", "datasets": "yeast", "seeds": 1, "out": tmp_path, "curves": True}))
+    plan = plan_grid(Request.of({"methods": "bce", "datasets": "yeast", "seeds": 1, "out": tmp_path, "curves": True}))
     assert [{job.curves for job in make_jobs(plan, trials)} for trials in (False, True)] == [{True}, {False}]
 
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from noisybench.datasets.finding import find_source
 from noisybench.grid.request import Request
-from noisybench.pipeline.sources import find_source
 from noisybench_datasets.aapd import Aapd
 from tests.datasets import published
 

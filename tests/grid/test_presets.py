@@ -1,10 +1,10 @@
 import pytest
 from scipy.special import expit
 
+from noisybench.datasets.finding import find_source
+from noisybench.datasets.loading import read, with_test_split
 from noisybench.grid.presets import PRESETS
 from noisybench.grid.request import Request
-from noisybench.pipeline.loading import with_test_split
-from noisybench.pipeline.sources import find_source, read
 from noisybench.pipeline.suitability import automatic_backbone
 from noisybench.registry.catalogue import BACKBONES, METHODS
 from noisybench.results.folder import ResultsFolder

@@ -5,9 +5,10 @@ import pytest
 
 import noisybench
 from noisybench.contracts import InputError
-from noisybench.grid.cell import run_cell
-from noisybench.grid.plan import make_jobs, make_plan
+from noisybench.grid.plan import make_jobs
 from noisybench.grid.request import Request
+from noisybench.grid.run_cell import run_cell
+from noisybench.grid.running import plan_grid
 from noisybench.results import folder as results_folder
 from noisybench.results.folder import ResultsFolder
 from tests.processes import TINY, results
@@ -18,7 +19,7 @@ COLUMNS = "dataset backbone noise_model noise trusted method seed status seconds
 
 def plan(tmp_path, grid="", **flags):
     (tmp_path / "grid.toml").write_text(grid, encoding="utf-8")
-    return make_plan(Request.of({"out": tmp_path / "results", **flags}, tmp_path / "grid.toml"))
+    return plan_grid(Request.of({"out": tmp_path / "results", **flags}, tmp_path / "grid.toml"))
 
 
 def cells(tmp_path, grid="", **flags):

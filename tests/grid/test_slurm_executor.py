@@ -9,13 +9,14 @@ from types import SimpleNamespace
 import pytest
 
 from noisybench.contracts import InputError
-from noisybench.grid.cell import run_cell
-from noisybench.grid.executors import encoding_device, job_devices
-from noisybench.grid.plan import make_jobs, make_plan
+from noisybench.grid.executors.choice import encoding_device, job_devices
+from noisybench.grid.executors.slurm import arrays, executor
+from noisybench.grid.executors.slurm.queue import Queued, SlurmError
+from noisybench.grid.executors.slurm.table import SlurmTable
+from noisybench.grid.plan import make_jobs
 from noisybench.grid.request import Request
-from noisybench.grid.slurm import arrays, executor
-from noisybench.grid.slurm.queue import Queued, SlurmError
-from noisybench.grid.slurm.table import SlurmTable
+from noisybench.grid.run_cell import run_cell
+from noisybench.grid.running import plan_grid
 from noisybench.training.devices import resolve_devices
 
 
@@ -71,7 +72,7 @@ def test_without_slurm_nothing_starts_here_instead(cli, tmp_path, monkeypatch):
 @pytest.fixture
 def jobs(tmp_path):
     tiny = {"datasets": "yeast", "methods": "bce", "noise": 0.2, "epochs": 1, "backbone": "mlp[hidden=4]"}
-    plan = make_plan(Request.of({**tiny, "references": False, "device": "cpu", "out": tmp_path / "results"}))
+    plan = plan_grid(Request.of({**tiny, "references": False, "device": "cpu", "out": tmp_path / "results"}))
     plan.folder.create()
     return make_jobs(plan)
 
@@ -221,7 +222,7 @@ def test_a_cell_resumes_from_its_own_checkpoints_and_never_from_a_finished_cell_
             raise KeyboardInterrupt
 
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-            patch.setattr("noisybench.grid.cell.fit", fit)
+            patch.setattr("noisybench.grid.run_cell.fit", fit)
             run_cell(job, "cpu")
 
     interrupted(job)

@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 from pydantic import model_validator
 
-from noisybench.api.tuning import execute_tuning, plan_tuning, tune
+from noisybench.api.tuning import tune
 from noisybench.contracts import DatasetSource, Entry, Method, UnsupportedError, option
-from noisybench.grid.cells import expand_cells
+from noisybench.grid.expansion import expand_cells
 from noisybench.grid.request import Request
+from noisybench.grid.resolved import resolve
+from noisybench.grid.tuning.running import execute_tuning, plan_tuning
 from noisybench.grid.tuning.search import Search, search_space
 from noisybench.registry import discovery
 from noisybench.registry.catalogue import DATASETS, METHODS
@@ -88,7 +90,7 @@ def course(tuning):
 
 
 def grid_of(tuning, **flags):
-    return expand_cells(Request.of(flags, tuning.file), "cpu")
+    return expand_cells(resolve(Request.of(flags, tuning.file)), "cpu")
 
 
 def set_fault(monkeypatch, condition, error):

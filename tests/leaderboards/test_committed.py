@@ -8,7 +8,7 @@ import pytest
 
 from leaderboards.board import BoardFolder, board_folders, read_rows, results_csv
 from leaderboards.build import machine_path
-from noisybench.pipeline.sources import find_source
+from noisybench.datasets.finding import find_source
 from noisybench.registry.catalogue import DATASETS
 from noisybench.reports import markdown
 from noisybench.reports.boards import make_boards

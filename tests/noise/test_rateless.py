@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import noisybench
+from noisybench.datasets.loading import Loaded
 from noisybench.pipeline.draws import measured_rate
-from noisybench.pipeline.loading import Loaded
 from noisybench_noise.rateless import Real, SinglePositive
 from tests.support import prepare, toy_dataset
 

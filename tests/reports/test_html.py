@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from noisybench.api import running
+from noisybench.grid import running
 from noisybench.reports import derived, html
 from noisybench.reports.boards import make_boards
 from noisybench.reports.html.reproduction import reproduction
@@ -179,7 +179,7 @@ def planned(cli, tmp_path, monkeypatch):
     rows = (f"{row},{row * row % 7},{'cat' if row % 2 else 'dog;cat' if row % 3 else 'dog'}" for row in range(60))
     (tmp_path / OWN_FILE).write_text("\n".join(["x,y,labels", *rows]))
 
-    def stop(plan, settings):
+    def stop(plan):
         raise PlannedError([each.header for each in plan.cells])
 
     def headers(command, file_name, file_text):

@@ -6,11 +6,12 @@ import pytest
 import torch
 
 import noisybench
-from noisybench.pipeline.fitting import fit, fixed_threads
-from noisybench.pipeline.sources import find_source, read
+from noisybench.datasets.finding import find_source
+from noisybench.datasets.loading import read
+from noisybench.pipeline.learning import fit, fixed_threads
 from noisybench_methods.ilaco import Ilaco, PairHistory, candidate_negatives
 from noisybench_methods.tlcm import corruption_matrix, single_label_matrix
-from tests.speed import synthetic
+from scripts.speed import synthetic
 from tests.support import prepare, toy_dataset
 
 

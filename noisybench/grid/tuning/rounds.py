@@ -3,19 +3,18 @@
 from collections.abc import Callable, Sequence
 
 from noisybench.contracts import InputError
-from noisybench.grid.cells import PlannedCell
-from noisybench.grid.executors import encoding_device
 from noisybench.grid.jobs import Job
 from noisybench.grid.plan import Plan, make_jobs
-from noisybench.grid.settings import Settings
+from noisybench.grid.planned import PlannedCell
+from noisybench.grid.resolved import Grid
 from noisybench.grid.tuning.studies import Study, TrialFolder
 from noisybench.pipeline.draws import Draw
 
 
-def run_studies(studies: Sequence[Study], settings: Settings, train: Callable[[Sequence[Job]], None]) -> None:
-    folder = TrialFolder(settings.out.absolute())
+def run_studies(studies: Sequence[Study], grid: Grid, train: Callable[[Sequence[Job]], None]) -> None:
+    folder = TrialFolder(grid.settings.out.absolute())
     folder.create()
-    plan, tried = Plan(folder, encoding_device(settings), (), []), set[str]()
+    plan, tried = Plan(grid, folder, []), set[str]()
 
     def to_train(planned: PlannedCell) -> bool:
         """A failed trial is tried once by each command."""

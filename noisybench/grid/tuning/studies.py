@@ -8,15 +8,16 @@ from statistics import fmean
 from typing import Any
 
 from noisybench.contracts import InputError, Method
-from noisybench.grid.cells import MOST_CELLS, PlannedCell, build_method, expand_cells
-from noisybench.grid.executors import job_devices
-from noisybench.grid.request import Request
+from noisybench.datasets.loading import Loaded
+from noisybench.grid.executors.choice import job_devices
+from noisybench.grid.expansion import expand_cells
+from noisybench.grid.planned import PlannedCell
+from noisybench.grid.resolved import MOST_CELLS, DatasetGrid, Grid
 from noisybench.grid.tuning.search import Search
-from noisybench.pipeline.loading import Loaded
 from noisybench.registry.catalogue import METHODS, Named
 from noisybench.registry.specs import Spec
 from noisybench.results.folder import ResultsFolder
-from noisybench.results.records import REFERENCE_METHOD, Record
+from noisybench.results.records import Record
 from noisybench.toolkit.seeds import stream_seed
 
 
@@ -99,36 +100,43 @@ class Study:
         return [] if cells[0].skip_reason else cells
 
 
-def make_studies(request: Request, trials: int, trial_seeds: int) -> list[Study]:
+def make_studies(grid: Grid, trials: int, trial_seeds: int) -> list[Study]:
     """For every method of the grid at each dataset and rate, the references included."""
     by_dataset: dict[str, list[PlannedCell]] = defaultdict(list)
-    for planned in expand_cells(request, job_devices(request.settings)[0]):
+    for planned in expand_cells(grid, job_devices(grid.settings)[0]):
         by_dataset[planned.cell.dataset].append(planned)
-    studies = [study for cells in by_dataset.values() for study in _studies(request, cells, trials, trial_seeds)]
+    studies = [
+        study
+        for part in grid.datasets
+        if (cells := by_dataset[part.source.label])
+        for study in _studies(part, cells if grid.dry_run else _blind(cells), trials, trial_seeds)
+    ]
     if (count := sum(study.search.budget for study in studies) * trial_seeds) > MOST_CELLS:
         raise InputError(f"Tuning would take {count:,} trainings; the limit is {MOST_CELLS:,}. Give fewer --trials.")
     return studies
 
 
-def _studies(request: Request, cells: list[PlannedCell], trials: int, trial_seeds: int) -> Iterator[Study]:
-    data = cells[0].data
+def _blind(cells: list[PlannedCell]) -> list[PlannedCell]:
+    data = Loaded(cells[0].data.label, replace(cells[0].data.dataset, test=None))
+    return [replace(planned, data=data) for planned in cells]
+
+
+def _studies(part: DatasetGrid, cells: list[PlannedCell], trials: int, trial_seeds: int) -> Iterator[Study]:
     _require_tunable(cells, trial_seeds)
-    blind = data if request.dry_run else Loaded(data.label, replace(data.dataset, test=None))
     seeds: dict[tuple[float | None, str], list[PlannedCell]] = defaultdict(list)
     for planned in cells:
-        seeds[planned.cell.rate, planned.cell.method].append(replace(planned, data=blind))
+        seeds[planned.cell.rate, planned.cell.method].append(planned)
     for rate in dict.fromkeys(rate for rate, _ in seeds):
-        for method in _methods_as_given(request, data.label, rate):
+        for method in _methods_as_given(part, rate):
             if (rate, method.label) in seeds:
                 yield Study(method, seeds[rate, method.label][:trial_seeds], trials)
 
 
-def _methods_as_given(request: Request, dataset: str, rate: float | None) -> list[Named[Method]]:
+def _methods_as_given(part: DatasetGrid, rate: float | None) -> list[Named[Method]]:
     """`gce` and `gce[q=0.7]` are one cell of a grid but two studies, as only the second has q fixed."""
-    settings = request.settings_for(dataset, rate)
-    listed = settings.methods if rate != 0 or 0 in settings.noise else []
-    specs = METHODS.expand([*([REFERENCE_METHOD] if settings.references else []), *listed])
-    methods = [build_method(spec, settings) for spec in specs]
+    methods = part.methods.get(rate, [])
+    if part.ceiling:  # the reference comes first
+        methods = [methods[-1], *methods[:-1]] if methods else [part.ceiling]
     return list({(method.label, *sorted(method.component.model_fields_set)): method for method in methods}.values())
 
 

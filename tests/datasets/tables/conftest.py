@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from noisybench.contracts import InputError
-from noisybench.pipeline.sources import find_source, read
+from noisybench.datasets.finding import find_source
+from noisybench.datasets.loading import read
 
 
 @pytest.fixture

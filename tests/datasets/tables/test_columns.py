@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from pyarrow import parquet
 
-from noisybench.pipeline.loading import with_test_split
+from noisybench.datasets.loading import with_test_split
 
 PROSE = "a few words of prose"
 

@@ -1,0 +1,144 @@
+"""What a reviewer decided. Each line lands on its own pair of a row and a label, or is refused."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from noisybench.auditing.decision_files import decided_lines
+from noisybench.auditing.ranking import Pairs
+from noisybench.auditing.rows import Rows
+from noisybench.auditing.sheets import cell
+from noisybench.contracts import InputError
+
+_WORDS = {
+    **dict.fromkeys(("keep", "reject"), "keep"),
+    **dict.fromkeys(("change", "fix", "flip"), "change"),
+    **dict.fromkeys(("1", "add"), "1"),
+    **dict.fromkeys(("0", "remove"), "0"),
+    "accept": "accept",
+}
+_VOCABULARY = "Write keep, change, accept (the suggested value), or the right value, 1 or 0."
+_TWO_WAY = ("yes", "no", "y", "n", "ok", "x", "true", "false", "correct", "right", "wrong")
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+# Labels that a spreadsheet takes for a number, a date, a truth value or a formula.
+_CONVERTED = re.compile(rf"(?i)(?!(0|[1-9]\d{{0,10}})$)\W*\d.*|({_MONTHS})[a-z]*\W?\d.*|true|false|[=+@'-].*")
+_MOST_FAULTS = 10
+
+
+@dataclass(frozen=True)
+class Decisions:
+    changed: Pairs
+    kept: int
+
+
+class _LineError(Exception):
+    pass
+
+
+def read_decisions(paths: Iterable[Path], rows: Rows) -> Decisions:
+    finder, faults = _PairFinder(rows), []
+    decided: dict[tuple[int, int], tuple[bool, str]] = {}
+    for where, cells in (line for path in paths for line in decided_lines(path)):
+        try:
+            pair = finder.find(cells)
+            changes = _changes(cells, bool(rows.labels[pair]))
+            other, other_place = decided.setdefault(pair, (changes, where))
+            if other != changes:
+                raise _LineError(f"it contradicts {other_place}, on the same row and label. Empty one decision.")
+        except _LineError as error:
+            faults.append(f"{where}: {error}")
+    if faults:
+        more = [f"{len(faults) - _MOST_FAULTS:,} more lines have faults."] if len(faults) > _MOST_FAULTS else []
+        raise InputError("\n".join([*faults[:_MOST_FAULTS], *more, "No decision was applied."]))
+    changed = np.array([pair for pair, (changes, _) in decided.items() if changes], np.int64).reshape(-1, 2)
+    return Decisions(Pairs(*changed.T), len(decided) - len(changed))
+
+
+def _changes(cells: dict[str, str], given: bool) -> bool:
+    if cells["given"] and _whole_number(cells["given"]) != given:
+        raise _LineError(f"given is {cells['given']!r}, but the data has {given:d}. Type only in the decision column.")
+    typed = cells["decision"].lower()
+    word = _WORDS.get(typed if (number := _whole_number(typed)) is None else str(number))
+    if word is None:
+        cause = "could be about the label or about the suggestion" if typed in _TWO_WAY else "is not a decision"
+        raise _LineError(f"{cells['decision']!r} {cause}. {_VOCABULARY}")
+    if word in ("keep", "change"):
+        return word == "change"
+    value = _whole_number(cells["suggested"] if word == "accept" else word)
+    if value not in (0, 1):
+        raise _LineError("accept needs a suggested value of 0 or 1. Write keep or change.")
+    return value != given
+
+
+def _whole_number(text: str) -> int | None:
+    """Also 12.0 and 12,00, but not 1.000, which may be a thousand."""
+    found = re.fullmatch(r"([0-9]{1,12})([.,]00?)?", text)
+    return int(found[1]) if found else None
+
+
+class _PairFinder:
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+        self._parts = {form: number for number, name in enumerate(rows.parts) for form in (name, cell(name))}
+        self._spelled: dict[str, set[int]] = {}
+        """The labels that a cell may stand for: 7 is the label 7, and also what a spreadsheet makes of 007."""
+        for label, name in enumerate(rows.names):
+            forms = [name, cell(name)]
+            if re.fullmatch(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?", name):
+                number = f"{float(name.replace(',', '.')):.15g}"
+                forms += [number, number.replace(".", ",")]
+            for form in forms:
+                self._spelled.setdefault(form, set()).add(label)
+
+    def find(self, cells: dict[str, str]) -> tuple[int, int]:
+        index = self._index(cells)
+        typed, key = cells["label"], cells["key"].lower()
+        spelled = self._spelled.get(typed, set())
+        if not key:
+            self._require_id(index, cells["id"])
+            if len(spelled) == 1:
+                return index, min(spelled)
+            names = " or ".join(repr(self._rows.names[label]) for label in sorted(spelled))
+            cause = f"the label {typed!r} could be {names}" if spelled else f"there is no label {typed!r}"
+            raise _LineError(
+                f"{cause}. Keep the key column, by which a label is found if a spreadsheet has altered it."
+            )
+        for label in spelled or (label for label, name in enumerate(self._rows.names) if _may_become(name, typed)):
+            if self._rows.key(index, label) == key:
+                return index, label
+        raise _LineError(
+            f"its key is not that of row {cells['row']} and the label {typed!r}. Was either edited, were only some "
+            "columns sorted, or has that row of the data changed? If you wrote the line yourself, empty its key."
+        )
+
+    def _require_id(self, index: int, typed: str) -> None:
+        """In a line with no key, only the id can show that the row was miscounted, or has moved."""
+        if not typed or self._rows.split.ids is None:
+            return
+        own = str(self._rows.split.ids[index])
+        if typed != cell(own) and own != str(_whole_number(typed)) and not _may_become(own, typed):
+            raise _LineError(
+                f"its id is {typed!r}, but row {self._rows.positions[index]} has the id {own!r}. Rows count from 0, "
+                "without the header."
+            )
+
+    def _index(self, cells: dict[str, str]) -> int:
+        column = self._rows.part_column
+        if column and cells[column] not in self._parts:
+            raise _LineError(f"its {column} is {cells[column]!r}, and must be one of {', '.join(self._rows.parts)}.")
+        position = _whole_number(cells["row"])
+        if position is None:
+            raise _LineError(f"its row is {cells['row']!r}. Write a whole number with no thousands mark.")
+        index = self._rows.index_of.get((self._parts[cells[column]] if column else 0, position))
+        if index is None:
+            raise _LineError(f"the audited data has no row {position}. Rows count from 0, without the header.")
+        return index
+
+
+def _may_become(name: str, typed: str) -> bool:
+    """Whether saving a file could have made this of a label or an id. All else is taken for the reviewer's own edit."""
+    lost_letters = not name.isascii() and ("?" in typed or "\ufffd" in typed)
+    return lost_letters or name.casefold() == typed.casefold() or bool(_CONVERTED.fullmatch(name))

@@ -1,0 +1,53 @@
+"""Trains a method on every row, and keeps what it found out about the labels. The only step that needs torch."""
+
+import logging
+
+import numpy as np
+
+from noisybench.auditing.findings import Findings, Options
+from noisybench.auditing.ranking import rank
+from noisybench.auditing.rows import Rows
+from noisybench.auditing.shares import estimate
+from noisybench.contracts import DivergedError, InputError, LossMethod, Method, UnsupportedError
+from noisybench.evaluation.detection import suspicion_of
+from noisybench.models import DEFAULT_METHOD
+from noisybench.models.isolation import isolated
+from noisybench.models.preparing import Progress, choose, prepare
+from noisybench.models.wording import counted
+from noisybench.pipeline.learning import fixed_threads, make_trainer
+from noisybench.results.records import Protocol
+from noisybench.training.devices import resolve_devices
+
+logger = logging.getLogger(__name__)
+
+_NO_VERDICT = f"gives no suspicion scores and no corrected labels, so it cannot audit. Use {DEFAULT_METHOD}."
+
+
+def detect(rows: Rows, options: Options) -> Findings:
+    if rows.trusted.all():
+        raise InputError(f"{rows.data.label}: every row is trusted, so none can be flagged. Pass trusted=none.")
+    device = resolve_devices(options.device)[0]
+    protocol = Protocol(select="last", epochs=options.epochs, validation=0, threads=options.threads, injected=False)
+    choice = choose(rows.data, options.method, options.backbone, protocol, device)
+    method, name = choice.setup.method, choice.method.label
+    if type(method).fit is LossMethod.fit and type(method).audit is Method.audit:
+        raise InputError(f"{name} {_NO_VERDICT}")
+    with isolated(device):  # encoding may use every core
+        task, encoded = prepare(rows.data, choice.setup, options.seed, device)
+    logger.info("Training %s on all %s.", name, counted(len(rows), "row"))
+    with isolated(device), fixed_threads(options.threads):
+        try:
+            diagnostics = method.audit(task, make_trainer(choice.setup, task, encoded.state, device, Progress()))
+        except UnsupportedError as error:
+            raise InputError(f"{name} cannot audit {rows.data.label}: {error}.") from error
+        except DivergedError as error:
+            advice = f"Try a lower learning rate: --method '{choice.method.name}[lr_scale=0.3]'."
+            raise InputError(f"{name} diverged on {rows.data.label}. {error} {advice}") from error
+    suspicion = suspicion_of(diagnostics, rows.labels)
+    if suspicion is None:
+        raise InputError(f"{name} {_NO_VERDICT}")
+    # A method that is not told of the trusted rows estimates its rates over all rows.
+    exposed = ~rows.trusted if "trusted" in method.needs() else np.ones(len(rows), bool)
+    by_label, total = estimate(diagnostics.rates, rows.labels, exposed)
+    ranking = rank(suspicion, rows.labels, rows.trusted)
+    return Findings(rows, name, choice.backbone.label, ranking, by_label, total, tuple(diagnostics.warnings))

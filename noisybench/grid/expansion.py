@@ -1,0 +1,94 @@
+"""Opens a grid's datasets and writes out its cells. It refuses whatever the data would make fail."""
+
+import itertools
+import logging
+import math
+from collections.abc import Iterator
+
+from noisybench.contracts import Method, NoiseModel
+from noisybench.datasets.loading import Loaded
+from noisybench.datasets.remembering import Absent, open_dataset, open_without_fetching
+from noisybench.grid.planned import PlannedCell
+from noisybench.grid.resolved import DatasetGrid, Grid
+from noisybench.pipeline.draws import measured_rate
+from noisybench.pipeline.scoring import require_fit
+from noisybench.pipeline.suitability import backbone_for
+from noisybench.registry.catalogue import Named
+from noisybench.results.records import Cell, Protocol
+
+logger = logging.getLogger(__name__)
+
+
+def expand_cells(grid: Grid, device: str) -> list[PlannedCell]:
+    cells: dict[Cell, PlannedCell] = {}
+    for part in grid.datasets:
+        data = open_without_fetching(part.source) if grid.dry_run else open_dataset(part.source)
+        if data is None:
+            continue
+        for note in data.profile.notes:
+            logger.info("%s: %s", data.label, note)
+        cells |= {planned.cell: planned for planned in _dataset_cells(grid, part, data, device)}
+    return list(cells.values())
+
+
+def _dataset_cells(grid: Grid, part: DatasetGrid, data: Loaded, device: str) -> Iterator[PlannedCell]:
+    settings, protocol = part.settings, _protocol(part, data)
+    shares = _trusted_shares(part, data, protocol)
+    seeds = range(settings.first_seed, settings.first_seed + settings.seeds)
+    backbones = [backbone_for(backbone, data, device) for backbone in part.backbones]
+    for backbone, noise_model in itertools.product(backbones, part.noise_models):
+        line_up = list(_line_up(part, data, noise_model.component))
+        for trusted, (rate, noise, method), seed in itertools.product(shares, line_up, seeds):
+            cell = Cell(
+                dataset=data.label,
+                backbone=backbone.label,
+                noise_model=noise_model.label,
+                rate=rate,
+                trusted=trusted,
+                method=method.label,
+                seed=seed,
+                protocol=protocol,
+            )
+            yield PlannedCell(
+                cell=cell,
+                noise=noise,
+                data=data,
+                method=method,
+                backbone=backbone.component,
+                noise_model=noise_model.component,
+                display_name=grid.display_names.get(method.label, method.label),
+                notes=tuple(settings.notes),
+                dry_run=grid.dry_run,
+            )
+
+
+def _protocol(part: DatasetGrid, data: Loaded) -> Protocol:
+    if not isinstance(data, Absent):
+        selection = [] if part.protocol.select in ("validation", "last") else [part.protocol.select]
+        require_fit([*(part.settings.metrics or []), *selection], data.profile.summary.labels, data.label)
+    adds_noise = any(part.settings.noise) or not all(model.component.takes_rate for model in part.noise_models)
+    return part.protocol.model_copy(update={"injected": adds_noise or not data.profile.summary.user_file})
+
+
+def _trusted_shares(part: DatasetGrid, data: Loaded, protocol: Protocol) -> list[float]:
+    marked = data.profile.trusted_share
+    if not protocol.injected:
+        logger.warning("%s: no noise is injected, so its test labels are as noisy as the rest.", data.label)
+        return [marked and max(round(marked, 3), 0.001)]
+    if marked:
+        logger.warning("%s: noise is injected, so --trusted draws the trusted rows, not its own column.", data.label)
+    return part.settings.trusted
+
+
+def _line_up(part: DatasetGrid, data: Loaded, model: NoiseModel) -> Iterator[tuple[float | None, float, Named[Method]]]:
+    """Each method at each rate, with the rate to show; then the clean ceiling."""
+    rates: list[float | None] = [*sorted(part.settings.noise)] if model.takes_rate else [None]
+    for rate in rates:
+        noise = _measured_rate(data, model) if rate is None else rate
+        yield from ((rate, noise, method) for method in part.methods[rate])
+    if part.ceiling:
+        yield 0.0, 0.0, part.ceiling
+
+
+def _measured_rate(data: Loaded, model: NoiseModel) -> float:
+    return math.nan if isinstance(data, Absent) else measured_rate(data, model)

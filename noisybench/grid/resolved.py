@@ -1,0 +1,104 @@
+"""A grid's settings, resolved once into built parts. Every name and option is checked here, before any data is read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from noisybench.contracts import Backbone, DatasetSource, InputError, Method, NoiseModel
+from noisybench.datasets.finding import find_source
+from noisybench.grid.request import Request
+from noisybench.grid.settings import Settings
+from noisybench.pipeline.scoring import canonical_name
+from noisybench.pipeline.suitability import chosen_backbone
+from noisybench.registry.catalogue import BACKBONES, DATASETS, METHODS, NOISE_MODELS, Named
+from noisybench.registry.specs import Spec
+from noisybench.results.records import DEFAULT_METRICS, REFERENCE_METHOD, Protocol
+
+MOST_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class DatasetGrid:
+    """What a grid runs on one dataset."""
+
+    source: Named[DatasetSource]
+    settings: Settings
+    protocol: Protocol
+    backbones: list[Named[Backbone] | None]
+    """None is `auto`, which depends on the data."""
+    noise_models: list[Named[NoiseModel]]
+    methods: Mapping[float | None, list[Named[Method]]]
+    """By rate, with the reference; under None, for noise models that take no rate."""
+    ceiling: Named[Method] | None
+    """The reference on clean labels."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    settings: Settings
+    """Those that hold for the whole run."""
+    datasets: list[DatasetGrid]
+    metrics: tuple[str, ...]
+    """Those to show."""
+    display_names: Mapping[str, str]
+    rerun: frozenset[str]
+    dry_run: bool
+
+
+def resolve(request: Request) -> Grid:
+    settings = request.settings
+    sources = {source.label: source for source in map(find_source, DATASETS.expand(settings.datasets))}
+    return Grid(
+        settings=settings,
+        datasets=[_on_dataset(request, source) for source in sources.values()],
+        metrics=tuple(dict.fromkeys(map(canonical_name, settings.metrics or DEFAULT_METRICS))),
+        display_names={METHODS.build(spec).label: name for spec, name in settings.names.items()},
+        rerun=frozenset(METHODS.build(spec).label for spec in METHODS.expand(settings.rerun)),
+        dry_run=request.dry_run,
+    )
+
+
+def _on_dataset(request: Request, source: Named[DatasetSource]) -> DatasetGrid:
+    settings = request.settings_for(source.label)
+    methods = {rate: _method_specs(request.settings_for(source.label, rate)) for rate in [None, *settings.noise]}
+    backbones, noise_models = BACKBONES.expand(settings.backbone), NOISE_MODELS.expand(settings.noise_model)
+    tables = len(noise_models) * len(backbones) * len(settings.trusted)
+    if (count := max(map(len, methods.values())) * tables * len(settings.noise) * settings.seeds) > MOST_CELLS:
+        raise InputError(f"{source.label} would have {count:,} cells; the limit is {MOST_CELLS:,}. --seeds is a count.")
+    ceiling = _with_shared_options(Spec(REFERENCE_METHOD), request.settings_for(source.label, 0.0))
+    return DatasetGrid(
+        source=source,
+        settings=settings,
+        noise_models=[NOISE_MODELS.build(spec) for spec in noise_models],
+        methods={rate: [METHODS.build(spec) for spec in specs] for rate, specs in methods.items()},
+        backbones=[chosen_backbone(spec) for spec in backbones],
+        protocol=_protocol(settings),
+        ceiling=METHODS.build(ceiling) if settings.references else None,
+    )
+
+
+def _method_specs(settings: Settings) -> list[Spec]:
+    for name in settings.options:
+        METHODS.load(name)
+    specs = METHODS.expand([*settings.methods, *([REFERENCE_METHOD] if settings.references else [])])
+    return [_with_shared_options(spec, settings) for spec in specs]
+
+
+def _with_shared_options(spec: Spec, settings: Settings) -> Spec:
+    """Its own options win over those that the settings hold for its name."""
+    return Spec(spec.name, {**settings.options.get(spec.name, {}), **spec.options})
+
+
+def _protocol(settings: Settings) -> Protocol:
+    select = settings.select
+    if select not in ("validation", "last"):
+        try:
+            select = canonical_name(select)
+        except InputError as error:
+            raise InputError(f"--select takes validation, last or a metric. {error}") from None
+    if not settings.validation and (select != "last" or settings.threshold == "validation"):
+        raise InputError(
+            "There is no validation split to choose an epoch or a threshold on. "
+            "Give --validation 0.1, or --select last with --threshold nominal."
+        )
+    shared = settings.model_dump(include={"threshold", "epochs", "validation", "single_label", "threads"})
+    return Protocol(select=select, **shared)

@@ -1,0 +1,141 @@
+"""Runs one cell and writes its record, whatever becomes of it."""
+
+import shutil
+import time
+import traceback
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from noisybench.contracts import Array, UnsupportedError
+from noisybench.grid.jobs import Job
+from noisybench.grid.monitor import ProgressFile, peak_memory, provenance
+from noisybench.grid.planned import code_fingerprint
+from noisybench.pipeline.curves import CurveRecorder, saved_points
+from noisybench.pipeline.diagnosis import detection, summarise
+from noisybench.pipeline.draws import Draw
+from noisybench.pipeline.encoding import Encoded
+from noisybench.pipeline.learning import Outcome, Setup, fit, fixed_threads, predict
+from noisybench.pipeline.rescoring import with_metrics
+from noisybench.pipeline.tasks import make_task
+from noisybench.registry.catalogue import BACKBONES, METHODS
+from noisybench.results.records import Record
+from noisybench.toolkit.rates import measured_rates
+from noisybench.training.watching import watched_by
+
+_MEMORY_ADVICE = "Out of memory. Try fewer --workers, or a smaller batch, as in --backbone 'NAME[batch_size=16]'."
+
+
+def run_cell(job: Job, device: str) -> None:
+    header, folder = job.header, job.folder
+    progress = ProgressFile(folder.work_file(header.key, "progress"))
+    with folder.lock(header.key):
+        new = job.new_record()
+        if new and job.done_by(new):
+            return  # another run that shares the folder has done it meanwhile
+        checkpoints = _checkpoint_folder(job)
+        try:
+            record = _train(job, device, progress, checkpoints)
+        except UnsupportedError as error:
+            record = header.concluded("skipped", reason=str(error))
+        except (Exception, SystemExit) as error:
+            out_of_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
+            reason = _MEMORY_ADVICE if out_of_memory else f"{type(error).__name__}: {error}"
+            record = header.concluded("failed", reason=reason, traceback=traceback.format_exc())
+        # A node's clock may lag behind that of the machine which planned the job and looks for a newer record.
+        folder.write(record.model_copy(update={"written": max(record.written, job.planned + timedelta.resolution)}))
+        shutil.rmtree(checkpoints, ignore_errors=True)
+        for path in (progress.path, folder.work_file(header.key, "replaces"), _curves_file(job)):
+            path.unlink(missing_ok=True)
+    if device.startswith("cuda"):
+        torch.cuda.empty_cache()  # other workers share the card
+
+
+def _checkpoint_folder(job: Job) -> Path:
+    """A rerun resumes from its own checkpoints, but not from those of the record that it replaces."""
+    folder, key = job.folder, job.header.key
+    checkpoints, stored = folder.work_file(key, "checkpoints"), folder.record(key)
+    if stored and stored.status == "ok":
+        replaces, stamp = folder.work_file(key, "replaces"), stored.written.isoformat()
+        if not replaces.exists() or replaces.read_text() != stamp:
+            shutil.rmtree(checkpoints, ignore_errors=True)
+            replaces.write_text(stamp)
+    if not job.curves:
+        _curves_file(job).unlink(missing_ok=True)  # the checkpoints are about to run ahead of it
+    elif saved_points(_curves_file(job), job.metrics) is None:
+        shutil.rmtree(checkpoints, ignore_errors=True)  # resuming would leave their epochs out of the curves
+    return checkpoints
+
+
+def _curves_file(job: Job) -> Path:
+    return job.folder.work_file(job.header.key, "curves")
+
+
+def _train(job: Job, device: str, progress: ProgressFile, checkpoints: Path) -> Record:
+    cell = job.header.cell
+    setup = Setup.of(METHODS.build(cell.method).component, BACKBONES.build(cell.backbone).component, cell.protocol)
+    if code_fingerprint(setup) != job.code:
+        raise RuntimeError("The method's or the backbone's code changed after this cell was queued. Run it again.")
+    if device.startswith("cuda"):
+        torch.cuda.set_device(device)
+    processor_start = time.process_time()
+    with fixed_threads(cell.protocol.threads), peak_memory() as peak:
+        encoded, draw = Encoded.load(job.encoded), Draw.load(job.draw)
+        task = make_task(job.kind, job.label_names, encoded, draw, setup.method.needs(), cell.seed)
+        recorder = None
+        if job.curves:
+            test_inputs = encoded.rows("test", draw.test_rows)
+            recorder = CurveRecorder(setup, task, draw, test_inputs, job.metrics, _curves_file(job))
+        with watched_by(recorder):
+            outcome = fit(setup, task, encoded.state, device, progress, checkpoints)
+        if not job.trial:
+            test_scores = predict(outcome.predictor, encoded.rows("test", draw.test_rows), len(job.label_names))
+    processor_seconds = time.process_time() - processor_start - (recorder.processor_seconds if recorder else 0)
+    record = job.header.concluded(
+        "ok",
+        warnings=(*outcome.warnings, *(recorder.warnings() if recorder else ())),
+        validation_score=outcome.validation_score,
+        history=outcome.history,
+        curves=recorder.curves(len(outcome.history)) if recorder else None,
+        seconds=round(outcome.seconds, 3),
+        processor_seconds=round(processor_seconds, 3),
+        peak_memory_mb=peak.megabytes,
+        model_size=outcome.model_size,
+        provenance=provenance(device),
+    )
+    return record if job.trial else _tested(job, record, outcome, draw, test_scores)
+
+
+def _tested(job: Job, record: Record, outcome: Outcome, draw: Draw, test_scores: Array) -> Record:
+    """Adds all that takes test labels or clean ones, which a trial must not have."""
+    kept = {
+        "test_scores": test_scores,
+        "test_labels": np.packbits(draw.test_labels, axis=1),
+        "validation_scores": outcome.validation_scores,
+        "validation_labels": np.packbits(draw.validation_labels, axis=1),
+        "train_counts": draw.clean.sum(axis=0),
+    }
+    found = {
+        "cutoff": float(outcome.cutoff),
+        "counts": _counts(draw),
+        "measured_noise": vars(measured_rates(draw.clean[~draw.trusted], draw.observed[~draw.trusted])),
+        "diagnostics": summarise(outcome.diagnostics, draw),
+    }
+    if record.cell.protocol.injected:  # otherwise nobody knows which labels are wrong
+        found["detection"] = detection(outcome.diagnostics, draw, "trusted" in record.marks)
+    record = with_metrics(Record.model_validate(dict(record) | found), job.metrics, kept)
+    job.folder.write_scores(job.header.key, kept)
+    return record
+
+
+def _counts(draw: Draw) -> dict[str, int]:
+    return {
+        "train_rows": len(draw.train_rows),
+        "trusted_rows": int(draw.trusted.sum()),
+        "validation_rows": len(draw.validation_rows),
+        "test_rows": len(draw.test_rows),
+        "test_rows_without_label": int((~draw.test_labels.any(axis=1)).sum()),
+        "labels_without_test_positive": int((~draw.test_labels.any(axis=0)).sum()),
+    }

@@ -1,0 +1,147 @@
+"""`NoisyLabelClassifier`: any method, as a scikit-learn estimator."""
+
+import warnings
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from noisybench.contracts import Array, Dataset, InputColumns, InputError, Split
+from noisybench.datasets.checks import checked, label_matrix
+from noisybench.datasets.loading import Loaded
+from noisybench.models import DEFAULT_METHOD
+from noisybench.models.building import train_model
+from noisybench.models.estimator_inputs import read_inputs, read_labels, row_values
+from noisybench.models.model import above
+from noisybench.models.preparing import choose, prepare_in_memory
+from noisybench.models.rules import rules_of
+from noisybench.pipeline.suitability import automatic_backbone
+from noisybench.registry.specs import Spec, parse
+
+_PARTS = ("method", "backbone")
+
+
+class NoisyLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A multi-label classifier that is trained by one of noisybench's methods.
+
+    `method` and `backbone` are written as on the command line, such as "ilaco[alpha=0.5]". `method_options` and
+    `backbone_options` win over the options in brackets, and a search sets them one by one: `method__alpha`,
+    `backbone__hidden`. The other parameters are the flags of `noisybench fit`; `random_state` is its `--seed`.
+
+    After `fit`, `label_names_` names the columns of the output, `threshold_` is the probability above which a label
+    is predicted, and `held_out_` has each label's precision and recall on the validation rows.
+    """
+
+    def __init__(
+        self,
+        method: str = DEFAULT_METHOD,
+        backbone: str = "auto",
+        *,
+        method_options: dict[str, Any] | None = None,
+        backbone_options: dict[str, Any] | None = None,
+        epochs: int | None = None,
+        validation: float = 0.1,
+        threshold: float | str | None = None,
+        random_state: int | None = 0,
+        device: str = "auto",
+        threads: int = 1,
+    ) -> None:
+        self.method, self.backbone = method, backbone
+        self.method_options, self.backbone_options = method_options, backbone_options
+        self.epochs, self.validation, self.threshold = epochs, validation, threshold
+        self.random_state, self.device, self.threads = random_state, device, threads
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        options = {f"{part}__{name}": value for part in _PARTS for name, value in self._options(part).items()}
+        return super().get_params(deep) | (options if deep else {})
+
+    def set_params(self, **params: Any) -> Self:
+        nested = {key: params.pop(key) for key in list(params) if key.startswith(("method__", "backbone__"))}
+        super().set_params(**params)
+        for key, value in nested.items():
+            part, _, name = key.partition("__")
+            setattr(self, f"{part}_options", self._options(part) | {name: value})
+        return self
+
+    def fit(self, X: Any, y: Any, trusted: Any = None, groups: Any = None) -> Self:
+        """X holds features, dense or sparse, or texts; y is a 0/1 matrix, rows by labels.
+
+        trusted: true for each row whose labels were checked. crossfit uses it, and some methods need it.
+        groups: rows with equal values stay on one side of the validation split, and in one fold.
+        """
+        seed = np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state
+        given = {name: getattr(self, name) for name in ("epochs", "validation", "threshold", "device", "threads")}
+        rules, data = rules_of(seed, **given), _loaded(X, y, trusted, groups)
+        choice = choose(data, self._spec("method"), self._spec("backbone"), rules.protocol, rules.device)
+        self.training_ = train_model(data, choice, rules.seed, rules.device, prepare_in_memory)
+        described = self.training_.model.description
+        self.label_names_, self.threshold_ = described.label_names, described.threshold
+        self.held_out_ = self.training_.held_out.table
+        # One row for each label. With 0, 1, ... scikit-learn's scorers would take two labels for one binary target.
+        self.classes_ = np.tile([0, 1], (len(described.label_names), 1))
+        for name in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        if described.width:
+            self.n_features_in_ = described.width
+        if described.columns.names:
+            self.feature_names_in_ = np.array(described.columns.names, dtype=object)
+        for warning in self.training_.warnings:
+            warnings.warn(f"{choice.method.label}: {warning}", stacklevel=2)
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """float32 logits, rows by labels. A label is predicted above the logit of `threshold_`, which need not be 0."""
+        check_is_fitted(self)
+        model = self.training_.model
+        inputs = read_inputs(X, model.description.columns.names)
+        if inputs.kind != model.description.kind:
+            raise InputError(f"X holds {inputs.kind}, and the classifier was fitted on {model.description.kind}.")
+        return model.decision_function(inputs.matrix, device=self.device, threads=self.threads)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each label's probability, rows by labels."""
+        return expit(self.decision_function(X))
+
+    def predict(self, X: Any) -> Array:
+        """0 or 1, rows by labels."""
+        return above(self.decision_function(X), self.threshold_).astype(np.int32)
+
+    def save(self, folder: str | Path) -> None:
+        """Write a model folder, for `noisybench predict` and `load_model`."""
+        check_is_fitted(self)
+        self.training_.save(Path(folder).expanduser())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.string = True
+        tags.target_tags.multi_output, tags.target_tags.single_output = True, False
+        tags.classifier_tags.multi_label, tags.classifier_tags.multi_class = True, False
+        return tags
+
+    def _options(self, part: str) -> dict[str, Any]:
+        return dict(getattr(self, f"{part}_options") or {})
+
+    def _spec(self, part: str) -> str:
+        text = getattr(self, part)
+        if not isinstance(text, str):
+            raise InputError(f"{part} must be a name from `noisybench list {part}s`, not {text!r}.")
+        spec = parse(text)
+        # NumPy's numbers, as a search draws them, do not print as plain ones.
+        options = {name: v.item() if isinstance(v, np.generic) else v for name, v in self._options(part).items()}
+        if (part, spec.name) == ("backbone", "auto"):  # which takes no options; it is the same for features and text
+            spec = Spec(automatic_backbone("features", self.device), spec.options)
+        return str(Spec(spec.name, {**spec.options, **options}))
+
+
+def _loaded(X: Any, y: Any, trusted: Any, groups: Any) -> Loaded:
+    inputs = read_inputs(X)
+    rows = inputs.matrix.shape[0]
+    labels, names = read_labels(y, rows)
+    if (trusted := row_values(trusted, rows, "trusted")) is not None:
+        trusted = label_matrix(trusted[:, None], "trusted")[:, 0]
+    split = Split(inputs.matrix, labels, groups=row_values(groups, rows, "groups"), trusted=trusted)
+    dataset = Dataset(inputs.kind, names, split, user_file=True, columns=InputColumns(inputs.columns))
+    return Loaded("X and y", checked(dataset))

@@ -1,0 +1,119 @@
+"""A trained model that stands alone: from raw inputs to scores."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from noisybench.contracts import Array, Backbone, EncoderState, InputError, Labels, Matrix, NetworkSpec, Predictor
+from noisybench.datasets.checks import input_matrix
+from noisybench.evaluation.thresholds import logit
+from noisybench.models.description import Description, Part
+from noisybench.models.isolation import isolated
+from noisybench.models.restoring import restore, summary
+from noisybench.pipeline.learning import Setup, fixed_threads, predict
+from noisybench.registry.catalogue import BACKBONES, METHODS, C, Catalogue, validated
+from noisybench.registry.fingerprint import file_digest
+from noisybench.toolkit.token_backbones import TokenBackbone
+from noisybench.training.devices import resolve_devices
+
+
+class TrainedModel:
+    """Inputs are a matrix of features in the order of `description.columns`, or a list of texts or image paths."""
+
+    def __init__(self, description: Description, weights: Mapping[str, Array], encoder_state: EncoderState) -> None:
+        self.description, self.weights, self.encoder_state = description, weights, encoder_state
+        self._predictors: dict[str, Predictor] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_predictors": {}}
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        return self.description.label_names
+
+    @property
+    def threshold(self) -> float:
+        return self.description.threshold
+
+    def decision_function(self, inputs: Matrix, *, device: str = "auto", threads: int = 1) -> Array:
+        """float32 logits, rows by labels."""
+        inputs, device, setup = self._as_trained(inputs), resolve_devices(device)[0], self.setup()
+        if not inputs.shape[0]:
+            return np.empty((0, len(self.label_names)), np.float32)
+        with isolated(device):
+            encoded = setup.backbone.encoder(self.description.kind).transform(self.encoder_state, inputs, device)
+            if device not in self._predictors:
+                self._predictors[device] = self._restored(setup, device)
+            with fixed_threads(threads):
+                return predict(self._predictors[device], encoded, len(self.label_names))
+
+    def predict_proba(self, inputs: Matrix, *, device: str = "auto", threads: int = 1) -> Array:
+        return expit(self.decision_function(inputs, device=device, threads=threads))
+
+    def predict(self, inputs: Matrix, *, device: str = "auto", threads: int = 1) -> Labels:
+        return above(self.decision_function(inputs, device=device, threads=threads), self.threshold)
+
+    def setup(self) -> Setup:
+        """The method and the backbone as they were in training, or an error that says what is missing."""
+        described = self.description
+        method, backbone = self._built(METHODS, described.method), self._built(BACKBONES, described.backbone)
+        setup = Setup.of(method, backbone, described.protocol)
+        found = {path.name: file_digest(path) for path in needed_files(setup.backbone) if path.exists()}
+        if differing := [name for name, digest in described.needed_files.items() if found.get(name) != digest]:
+            raise InputError(
+                f"The model needs the files that its backbone read in training, and {', '.join(differing)} "
+                f"changed or cannot be found. Put them back, or correct their path in model.json: "
+                f"{described.backbone.options}."
+            )
+        return setup
+
+    def _built(self, catalogue: Catalogue[C], part: Part) -> C:
+        if part.name not in catalogue.offers():
+            raise InputError(
+                f"The model needs the {catalogue.noun} {part.name!r}, which is not installed. Install its plugin. "
+                f"{self._trained_with()}"
+            )
+        kind = catalogue.load(part.name)
+        try:
+            return validated(kind, part.options, f"The model's {catalogue.noun} {part.name}")
+        except InputError as error:
+            raise InputError(f"{error} {self._trained_with()}") from None
+
+    def _restored(self, setup: Setup, device: str) -> Predictor:
+        described = self.description
+        spec = NetworkSpec(described.encoded_shape, np.array(described.label_prior), self.encoder_state)
+        try:
+            return restore(setup, self.weights, spec, described.kind, described.recipe, device)
+        except (RuntimeError, KeyError) as error:
+            raise InputError(
+                f"The model's weights cannot be loaded: {summary(error)}. {self._trained_with()}"
+            ) from error
+
+    def _as_trained(self, inputs: Matrix) -> Matrix:
+        described = self.description
+        matrix = input_matrix(described.kind, inputs, "The inputs")
+        if described.kind != "features":
+            return matrix
+        if matrix.shape[1] != described.width:
+            raise InputError(f"The model reads {described.width:,} features, and the inputs have {matrix.shape[1]:,}.")
+        if described.sparse:
+            return sparse.csr_array(matrix)
+        return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+    def _trained_with(self) -> str:
+        versions = ", ".join(f"{name} {version}" for name, version in self.description.versions.items())
+        return f"It was trained with {versions}."
+
+
+def above(logits: Array, threshold: float) -> Labels:
+    # A NumPy scalar keeps the comparison in float64, without a copy of the logits.
+    return logits > np.float64(logit(threshold))
+
+
+def needed_files(backbone: Backbone) -> list[Path]:
+    """Those that predicting reads. Word vectors are not among them: the encoder's state has what it took."""
+    return [] if isinstance(backbone, TokenBackbone) else list(backbone.files())

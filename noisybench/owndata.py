@@ -1,0 +1,18 @@
+"""Where release 0.1 defined the classes that `fit` and `audit` return. Its pickles name these paths."""
+
+import sys
+from importlib import import_module
+
+from noisybench.models import DEFAULT_METHOD
+
+__all__ = ["DEFAULT_METHOD"]
+
+_MOVED = {
+    "audit": "auditing",
+    "audit.steps": "auditing.steps",
+    "description": "models.description",
+    "held_out": "models.held_out",
+    "model": "models.model",
+    "training": "models.building",
+}
+sys.modules.update({f"{__name__}.{old}": import_module(f"noisybench.{new}") for old, new in _MOVED.items()})

@@ -1,0 +1,68 @@
+"""Time and memory of `noisybench audit` and `noisybench fit`, with their defaults, on a large generated table.
+
+python -m scripts.speed.own_data_scale [ROWS [LABELS]]. The two commands run side by side, each with an empty cache.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import noisybench
+from scripts.speed.synthetic import skewed_labels
+
+RATE = 0.2
+VOCABULARY, FILLER_WORDS, CUES_OF_A_LABEL, CUES_IN_A_TEXT = 30_000, 30, 8, 3
+
+
+def write_table(path, rows, labels):
+    """Each text has common words, and a few cue words for each of its true labels. Returns the flipped pairs."""
+    rng = np.random.default_rng(0)
+    right = skewed_labels(rows, labels, 3)
+    given = noisybench.corrupt(right, "flip", RATE, 0)
+    cues = rng.integers(200, VOCABULARY, (labels, CUES_OF_A_LABEL))
+    frequency = 1 / np.arange(1, VOCABULARY + 1)
+    fillers = rng.choice(VOCABULARY, (rows, FILLER_WORDS), p=frequency / frequency.sum())
+    texts, tags = [], []
+    for filler, true, shown in zip(fillers, right, given, strict=True):
+        hints = cues[np.flatnonzero(true)[:, None], rng.integers(CUES_OF_A_LABEL, size=(true.sum(), CUES_IN_A_TEXT))]
+        texts.append(" ".join(f"w{word}" for word in rng.permutation([*filler, *hints.ravel()])))
+        tags.append(",".join(f"tag{label}" for label in np.flatnonzero(shown)))
+    pd.DataFrame({"id": range(rows), "text": texts, "labels": tags}).to_csv(path, index=False)
+    return right != given
+
+
+def measured(folder, command):
+    environment = os.environ | {"NOISYBENCH_CACHE": str(folder / f"{command}-cache")}
+    arguments = [sys.executable, "-m", "noisybench", command, "table.csv", "--out", command]
+    with (folder / f"{command}.log").open("w+") as log:
+        start = time.monotonic()
+        process = subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        minutes = (time.monotonic() - start) / 60
+        log.seek(0)
+        printed = log.read()
+    if status:
+        raise SystemExit(f"{command} failed:\n{printed}")
+    busy, gigabytes = (usage.ru_utime + usage.ru_stime) / 60, usage.ru_maxrss * 1024 / 1e9
+    return f"{printed}\n{command}: {minutes:.1f} minutes, {busy:.1f} of processor time, {gigabytes:.2f} GB at the peak"
+
+
+def main(rows=200_000, labels=500):
+    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
+        folder = Path(name)
+        wrong = write_table(folder / "table.csv", rows, labels)
+        print(*pool.map(measured, [folder] * 2, ["audit", "fit"]), sep="\n\n")
+        issues = pd.read_csv(folder / "audit/issues.csv").query("suggested != given")
+        hits = wrong[issues["row"], issues["label"].str.removeprefix("tag").astype(int)].sum()
+        print(f"{len(issues):,} flags: precision {hits / max(len(issues), 1):.1%}, recall {hits / wrong.sum():.1%}")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
