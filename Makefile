@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The leaderboards share one results folder, so a cell that several of them need is trained once.
 RESULTS ?= results/leaderboards
 
-.PHONY: demo test lint docs bench bench-compare leaderboards
+.PHONY: demo test lint docs pin bench bench-compare leaderboards
 
 demo: $(VENV)/.installed
 	$(BIN)/noisybench run --methods ilaco,tlcm --noise 0.2,0.4,0.6
@@ -33,6 +33,9 @@ $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 docs: $(VENV)/.installed-dev
 	$(BIN)/noisybench list methods --markdown > docs/method-reference.md
 	$(BIN)/python -m scripts.api_page > docs/api.md
+
+pin: $(VENV)/.installed-dev
+	$(BIN)/python -m scripts.pinned_cells
 
 # LibMultiLabel is only a rival to time, and the network that is timed needs none of its dependencies.
 bench: $(VENV)/.installed-dev

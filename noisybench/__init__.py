@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+__version__ = "0.2.0"
+
 if TYPE_CHECKING:
     from noisybench.api.arrays import corrupt, evaluate
     from noisybench.api.auditing import audit

@@ -2,9 +2,11 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
+from noisybench import __version__
 from noisybench.cli import audit, data, fit, leaderboard, listing, plot, plugin, predict, run, tune
 
 app = typer.Typer(
@@ -25,6 +27,21 @@ app.command("predict")(predict.predict)
 app.command("list")(listing.list_parts)
 app.add_typer(data.app, name="data")
 app.add_typer(plugin.app, name="plugin")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"noisybench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -10,7 +10,8 @@ from noisybench.contracts import Dataset, DatasetSource, InputError, InputKind
 from noisybench.datasets.loading import Loaded, Profile, read, with_test_split
 from noisybench.registry.catalogue import Named
 from noisybench.registry.fingerprint import digest, fingerprint
-from noisybench.results.records import RESULTS_VERSION, DataSummary
+from noisybench.results.records import DataSummary
+from noisybench.results.version import RESULTS_VERSION
 from noisybench.toolkit.files import write_text
 from noisybench.toolkit.folders import cache_folder
 

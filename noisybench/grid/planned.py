@@ -14,7 +14,8 @@ from noisybench.pipeline.learning import Setup
 from noisybench.pipeline.suitability import obstacle
 from noisybench.registry.catalogue import Named
 from noisybench.registry.fingerprint import digest, fingerprint, source_digest
-from noisybench.results.records import RESULTS_VERSION, Cell, Header
+from noisybench.results.records import Cell, Header
+from noisybench.results.version import RESULTS_VERSION
 
 
 def code_fingerprint(setup: Setup) -> str:

@@ -10,7 +10,8 @@ from noisybench.contracts import Array, InputError, Labels, Matrix, NoiseContext
 from noisybench.datasets import cache
 from noisybench.datasets.loading import Loaded
 from noisybench.registry.fingerprint import digest, fingerprint
-from noisybench.results.records import RESULTS_VERSION, Protocol
+from noisybench.results.records import Protocol
+from noisybench.results.version import RESULTS_VERSION
 from noisybench.toolkit.rates import measured_rates, per_label
 from noisybench.toolkit.seeds import stream
 from noisybench.toolkit.splitting import hold_out

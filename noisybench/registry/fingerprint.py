@@ -15,6 +15,7 @@ from typing import Any
 
 from noisybench.contracts import Component, InputError
 from noisybench.contracts.hooks import PROJECT
+from noisybench.registry.behaviour import behaviour
 from noisybench.registry.discovery import installed_plugins
 
 
@@ -46,7 +47,7 @@ def _file_digest(path: Path, size: int, modified: int) -> str:
 
 @cache
 def source_digest(kind: type) -> str:
-    """Hash the plugin and toolkit modules that a class is built from or imports, comments aside."""
+    """Hash the plugin and toolkit modules that a class is built from or imports, their prose aside."""
     sources: dict[str, str] = {}
     pending = [ancestor.__module__ for ancestor in kind.__mro__]
     while pending:
@@ -64,7 +65,7 @@ def _read(module: str) -> tuple[str, list[str]] | None:
         return None
     tree = ast.parse(path.read_bytes())
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
-    return ast.unparse(tree), list(_imports(tree, package))
+    return digest(behaviour(tree)), list(_imports(tree, package))
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:

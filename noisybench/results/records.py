@@ -8,9 +8,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT_VERSION = 1
 
-RESULTS_VERSION = 1
-"""Part of every key. Raise it whenever a change to the harness changes a cell's numbers."""
-
 DEFAULT_METRICS = ("P@1", "P@3", "P@5", "N@3", "N@5", "mAP", "CF1", "OF1")
 REFERENCE_METHOD = "bce"
 

@@ -9,6 +9,7 @@ from torch.optim.adam import adam
 
 from noisybench.contracts import Recipe, Stage
 
+EPSILON = 1e-8
 _ONE_CYCLE_RISE = 0.2
 
 
@@ -108,6 +109,6 @@ class Optimiser:
                 beta2=self.recipe.betas[1],
                 lr=group["lr"] * share,
                 weight_decay=group["weight_decay"],
-                eps=1e-8,
+                eps=EPSILON,
                 maximize=False,
             )
