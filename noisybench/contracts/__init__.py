@@ -14,13 +14,14 @@ from noisybench.contracts.method import Faithfulness, LossMethod, Method
 from noisybench.contracts.metric import Metric, RankMetric, Scored
 from noisybench.contracts.new_rows import InputColumns, ModelInputs, NewRows
 from noisybench.contracts.noise import NoiseContext, NoiseModel, Rates
-from noisybench.contracts.task import Need, Regulators, Task
+from noisybench.contracts.task import Checked, Need, Regulators, Task
 from noisybench.contracts.trainer import Model, Objective, Observer, Stage, Step, Trainer
 
 __all__ = [
     "Array",
     "Backbone",
     "Changes",
+    "Checked",
     "Component",
     "Dataset",
     "DatasetSource",

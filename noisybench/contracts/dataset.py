@@ -38,6 +38,8 @@ class Split:
     ids: Array | None = None
     positions: Array | None = None
     """Each row's place among the data rows of its file, from 0."""
+    checked: Labels | None = None
+    """Rows by labels: true for each pair that was checked. There, `noisy_labels` holds the value before the check."""
 
     def __len__(self) -> int:
         return len(self.labels)

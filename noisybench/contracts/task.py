@@ -8,7 +8,7 @@ from noisybench.contracts.arrays import Array, Labels, Matrix
 from noisybench.contracts.dataset import InputKind
 from noisybench.contracts.noise import Rates
 
-Need: TypeAlias = Literal["trusted", "regulators", "rates", "matrix"]
+Need: TypeAlias = Literal["trusted", "checked", "regulators", "rates", "matrix"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,16 @@ class Regulators:
 
     inputs: Matrix
     classes: Array
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Training labels that someone checked, in whole rows or single pairs. `Task.labels` holds their right values."""
+
+    pairs: Labels
+    """Rows by labels: true where both the right value and the earlier one are known."""
+    before: Labels
+    """Rows by labels: every label as it was before any check. Outside `pairs` it equals `Task.labels`."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,11 @@ class Task:
     def trusted(self) -> Labels:
         """True for each training row whose labels are known to be clean."""
         return self._extra("trusted")
+
+    @property
+    def checked(self) -> Checked:
+        """It holds no pair of a trusted row whose earlier labels are unknown, as in most users' files."""
+        return self._extra("checked")
 
     @property
     def regulators(self) -> Regulators:

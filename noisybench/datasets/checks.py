@@ -72,6 +72,8 @@ def _checked_split(name: str, split: Split, dataset: Dataset) -> Split:
     noisy = None if split.noisy_labels is None else label_matrix(split.noisy_labels, f"the {name} noisy labels")
     if noisy is not None and noisy.shape != labels.shape:
         raise InputError(f"its {name} noisy labels have shape {noisy.shape}, and its labels {labels.shape}.")
+    if split.checked is not None and (noisy is None or np.shape(split.checked) != labels.shape):
+        raise InputError(f"its {name} checked pairs need noisy labels beside them, and the shape {labels.shape}.")
     for column in ("groups", "trusted", "ids", "positions"):
         if (values := getattr(split, column)) is not None and np.shape(values) != (len(labels),):
             raise InputError(

@@ -27,6 +27,7 @@ class Profile(Frozen):
     """Of the training rows, by the dataset's own trusted column."""
     inputs_key: str
     """Equal for datasets whose encoded inputs are equal."""
+    has_checked_pairs: bool = False
 
 
 class Loaded:
@@ -68,6 +69,7 @@ class Loaded:
             notes=dataset.notes,
             trusted_share=0.0 if dataset.train.trusted is None else float(dataset.train.trusted.mean()),
             inputs_key=digest([inputs, paths]),
+            has_checked_pairs=dataset.train.checked is not None and bool(dataset.train.checked.any()),
         )
 
 
@@ -101,4 +103,5 @@ def with_test_split(label: str, dataset: Dataset) -> Dataset:
 
 
 def _columns_digest(split: Split) -> list[str | None]:
-    return [array_digest(column) for column in (split.labels, split.noisy_labels, split.trusted)]
+    columns = [split.labels, split.noisy_labels, split.trusted, *([] if split.checked is None else [split.checked])]
+    return [array_digest(column) for column in columns]

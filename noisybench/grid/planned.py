@@ -95,6 +95,4 @@ class PlannedCell:
 
     @cached_property
     def skip_reason(self) -> str | None:
-        return obstacle(
-            self.method.component, self.backbone, self.data.profile.kind, self.cell.protocol, self.cell.trusted
-        )
+        return obstacle(self.method.component, self.backbone, self.data.profile, self.cell.protocol, self.cell.trusted)

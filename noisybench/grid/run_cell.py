@@ -124,7 +124,7 @@ def _tested(job: Job, record: Record, outcome: Outcome, draw: Draw, test_scores:
         "diagnostics": summarise(outcome.diagnostics, draw),
     }
     if record.cell.protocol.injected:  # otherwise nobody knows which labels are wrong
-        found["detection"] = detection(outcome.diagnostics, draw, "trusted" in record.marks)
+        found["detection"] = detection(outcome.diagnostics, draw, bool({"trusted", "checked"} & {*record.marks}))
     record = with_metrics(Record.model_validate(dict(record) | found), job.metrics, kept)
     job.folder.write_scores(job.header.key, kept)
     return record

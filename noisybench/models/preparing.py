@@ -31,12 +31,12 @@ class Choice:
 
 
 def choose(data: Loaded, method: str, backbone: str, protocol: Protocol, device: str) -> Choice:
-    """Unless its options say otherwise, the default method is told of any trusted rows."""
+    """Unless its options say otherwise, the default method is told of any trusted rows and checked pairs."""
     spec, profile = parse(method), data.profile
-    if spec.name == DEFAULT_METHOD and profile.trusted_share:
+    if spec.name == DEFAULT_METHOD and (profile.trusted_share or profile.has_checked_pairs):
         spec = Spec(spec.name, {"trusted": True, **spec.options})
     chosen, network = METHODS.build(spec), backbone_for(chosen_backbone(parse(backbone)), data, device)
-    if reason := obstacle(chosen.component, network.component, profile.kind, protocol, profile.trusted_share):
+    if reason := obstacle(chosen.component, network.component, profile, protocol, profile.trusted_share):
         raise InputError(f"{chosen.label} cannot run on {data.label}: {reason}.")
     return Choice(chosen, network, Setup.of(chosen.component, network.component, protocol))
 

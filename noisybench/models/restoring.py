@@ -3,17 +3,20 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
 from noisybench.contracts import (
     Array,
+    Checked,
     EncoderState,
     Fitted,
     InputError,
     InputKind,
     Method,
+    Need,
     NetworkSpec,
     Predictor,
     Recipe,
@@ -91,7 +94,7 @@ def rehearse_saving(setup: Setup, task: Task, encoder_state: EncoderState, devic
         groups=task.groups[rows],
         validation_inputs=task.validation_inputs[:_CHECKED_ROWS],
         validation_labels=task.validation_labels[:_CHECKED_ROWS],
-        extras={need: value[rows] if need == "trusted" else value for need, value in task.extras.items()},
+        extras={need: _of_rows(need, value, rows) for need, value in task.extras.items()},
     )
     brief = replace(setup, protocol=setup.protocol.model_copy(update={"epochs": 1}))
     try:
@@ -100,6 +103,12 @@ def rehearse_saving(setup: Setup, task: Task, encoder_state: EncoderState, devic
     except Exception:  # a method may need more rows than these; the real training will show any true fault
         return
     verify_saving(brief, sample, encoder_state, predictor, device)
+
+
+def _of_rows(need: Need, extra: Any, rows: Array) -> Any:
+    if need == "checked":
+        return Checked(extra.pairs[rows], extra.before[rows])
+    return extra[rows] if need == "trusted" else extra
 
 
 def _overrides(method: Method, name: str) -> bool:

@@ -16,7 +16,7 @@ from noisybench.toolkit.rates import measured_rates, per_label
 from noisybench.toolkit.seeds import stream
 from noisybench.toolkit.splitting import hold_out
 
-_LABEL_MATRICES = ("clean", "observed", "validation_labels", "test_labels")
+_LABEL_MATRICES = ("clean", "observed", "checked", "mended", "validation_labels", "test_labels")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,10 @@ class Draw:
     trusted: Labels
     clean: Labels
     observed: Labels
+    checked: Labels
+    """The training pairs whose value before the check is known."""
+    mended: Labels
+    """Those of them that the check changed."""
     validation_labels: Labels
     test_labels: Labels
     missing_rates: Array
@@ -85,6 +89,8 @@ def make_draw(data: Loaded, settings: DrawSettings) -> Draw:
         observed = corrupted(model, clean, rate, settings.seed, _context(data, train, validation))
         rates = model.rates(clean, rate) or measured_rates(clean, observed)
         matrix = model.matrix(clean, rate)
+    checked, before = _checked_pairs(train, trusted, observed[: len(train)] if protocol.injected else None)
+    mended = checked & (before != train.labels)
     observed[: len(train)][trusted] = train.labels[trusted]
     rates = per_label(rates, clean.shape[1])
 
@@ -105,6 +111,8 @@ def make_draw(data: Loaded, settings: DrawSettings) -> Draw:
         trusted=trusted,
         clean=train.labels,
         observed=observed[: len(train)],
+        checked=checked,
+        mended=mended,
         validation_labels=observed[len(train) :],
         test_labels=test.labels[test_rows],
         missing_rates=np.asarray(rates.missing),
@@ -161,6 +169,19 @@ def _trusted(train: Split, settings: DrawSettings) -> Labels:
         count = int(np.clip(round(settings.trusted * len(train)), 1, len(train) - 1))
         trusted[stream(settings.seed, "trusted").permutation(len(train))[:count]] = True
     return trusted
+
+
+def _checked_pairs(train: Split, trusted: Labels, injected: Labels | None) -> tuple[Labels, Labels]:
+    """The pairs, and a matrix that holds their values from before the check."""
+    whole_rows = np.broadcast_to(trusted[:, None], train.labels.shape).copy()
+    if injected is not None:
+        return whole_rows, injected
+    if (earlier := train.noisy_labels) is None:
+        return np.zeros_like(whole_rows), train.labels
+    if train.checked is not None:
+        return train.checked.astype(bool), earlier
+    # A second labelling shows how these labels go wrong only if the unchecked rows still hold it.
+    return whole_rows & np.array_equal(earlier[~trusted], train.labels[~trusted]), earlier
 
 
 def _context(data: Loaded, train: Split, validation: Split) -> NoiseContext:

@@ -1,7 +1,7 @@
 """Which backbone suits a dataset, and whether a method can run on both."""
 
 from noisybench.contracts import Backbone, InputError, InputKind, Method
-from noisybench.datasets.loading import Loaded
+from noisybench.datasets.loading import Loaded, Profile
 from noisybench.registry.catalogue import BACKBONES, Named
 from noisybench.registry.specs import Spec
 from noisybench.results.records import Protocol
@@ -35,13 +35,14 @@ def backbone_for(chosen: Named[Backbone] | None, data: Loaded, device: str) -> N
     return backbone
 
 
-def obstacle(method: Method, backbone: Backbone, kind: InputKind, protocol: Protocol, trusted: float) -> str | None:
+def obstacle(method: Method, backbone: Backbone, data: Profile, protocol: Protocol, trusted: float) -> str | None:
     """Why the method cannot run, if it cannot."""
-    needs = method.needs()
+    needs, kind = method.needs(), data.kind
     if kind not in method.input_kinds:
         return f"it needs {' or '.join(method.input_kinds)} inputs, not {kind}"
-    from_trusted = "trusted" in needs or ("regulators" in needs and protocol.single_label == "keep")
-    if from_trusted and not trusted:
+    from_trusted = needs & {"trusted", "checked"} or ("regulators" in needs and protocol.single_label == "keep")
+    pairs_will_do = "checked" in needs and data.has_checked_pairs and not protocol.injected
+    if from_trusted and not (trusted or pairs_will_do):
         return f"it needs trusted rows, and {'--trusted is 0' if protocol.injected else 'the file marks none'}"
     if needs & {"rates", "matrix"} and not protocol.injected:
         return "it needs the true noise, which is unknown where none is injected"

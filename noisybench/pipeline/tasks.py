@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from noisybench.contracts import Array, InputKind, Need, Rates, Regulators, Task
+from noisybench.contracts import Array, Checked, InputKind, Need, Rates, Regulators, Task
 from noisybench.pipeline.draws import Draw
 from noisybench.pipeline.encoding import Encoded
 from noisybench.toolkit.rates import even_matrix
@@ -42,6 +42,8 @@ def _extra(need: Need, encoded: Encoded, draw: Draw) -> Any:
     match need:
         case "trusted":
             return _sealed(draw.trusted)
+        case "checked":
+            return Checked(_sealed(draw.checked), _sealed(draw.observed ^ draw.mended))
         case "regulators":
             return Regulators(encoded.rows("train", draw.regulator_rows), _sealed(draw.regulator_classes))
         case "rates":

@@ -16,7 +16,7 @@ from noisybench.results.records import DEFAULT_METRICS, REFERENCE_METHOD, Record
 
 K = TypeVar("K")
 
-MARKS = {"trusted": "†", "regulators": "†", "rates": "‡", "matrix": "‡", "own-network": "§"}
+MARKS = {"trusted": "†", "checked": "†", "regulators": "†", "rates": "‡", "matrix": "‡", "own-network": "§"}
 
 
 class Selection(list[Record]):

@@ -7,6 +7,7 @@ from noisybench.reports.escaping import markdown
 
 _NEEDS = {
     "trusted": "trusted rows",
+    "checked": "their labels before the check",
     "regulators": "single-label regulators",
     "rates": "the true noise rates",
     "matrix": "the true corruption matrix",
