@@ -36,6 +36,8 @@ class Diagnostics:
     facts: Mapping[str, float | int | str | bool] = field(default_factory=dict)
     warnings: Sequence[str] = ()
     """Printed after the run, and kept in the record."""
+    out_of_fold: Array | None = None
+    """Logits of the training rows, rows by labels, from networks that never trained on the row that they score."""
 
 
 @dataclass(frozen=True)

@@ -30,16 +30,11 @@ from noisybench.contracts import (
     Trainer,
     option,
 )
+from noisybench.toolkit.blocks import row_blocks
 from noisybench.toolkit.losses import bce
 from noisybench.toolkit.mixtures import high_component_posterior, min_max
 
-_PAIRS_AT_ONCE = 1 << 20
 _PAIRS_SHOWN = 1 << 17
-
-
-def row_blocks(rows: int, labels: int) -> list[slice]:
-    step = max(1, _PAIRS_AT_ONCE // labels)
-    return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
 
 
 def label_correlation(labels: Labels) -> Matrix:

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from noisybench.contracts import Rates, UnsupportedError
+from noisybench.toolkit import blocks
 from noisybench.toolkit.flip_rates import Channel
-from noisybench_methods.crossfit import evidence as evidence_module
 from noisybench_methods.crossfit import method
 from noisybench_methods.crossfit.certainty import is_pinned_down, least_noise
 from noisybench_methods.crossfit.evidence import Evidence, WithCooccurrence
@@ -121,7 +121,7 @@ def test_blocks_do_not_change_the_posterior(monkeypatch):
     _, linked, _ = with_twin_labels()
     best = fitted(linked)[1]
     whole = linked.posterior(best)
-    monkeypatch.setattr(evidence_module, "_PAIRS_AT_ONCE", 1000)
+    monkeypatch.setattr(blocks, "_PAIRS_AT_ONCE", 1000)
     assert replace(linked).posterior(best) == pytest.approx(whole, abs=1e-4)
 
 
@@ -132,6 +132,7 @@ def test_it_finds_injected_flips_and_their_rate():
     assert found.rates.missing.mean() == pytest.approx(0.3, abs=0.07)
     assert wrong[flagged].mean() > 0.7
     assert flagged[wrong].mean() > 0.5
+    assert np.mean((found.out_of_fold > 0) == run.draw.clean) > np.mean(~run.draw.clean)
 
 
 def test_too_many_pairs_are_refused_before_training(monkeypatch):

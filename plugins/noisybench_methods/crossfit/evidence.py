@@ -4,7 +4,6 @@ Shapes: N rows, L labels. Large tables pass through in blocks of rows.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,9 +11,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from noisybench.contracts import Array, Labels
+from noisybench.toolkit.blocks import row_blocks
 from noisybench_methods.crossfit.likelihood import Calibration, Sample
 
-_PAIRS_AT_ONCE = 1 << 20
 _MOST_FITTED_PAIRS = 10_000_000
 _LEAST_NEGATIVES = 20_000
 _RIDGE = 2.0
@@ -32,14 +31,13 @@ class Evidence:
         logits = [scores[rows] for scores in reversed(self.rounds)]
         return [*logits, self._frequency, np.log(expit(logits[0]).sum(axis=1, keepdims=True) + 1e-6)]
 
-    def blocks(self, stride: int = 1) -> Iterator[slice]:
-        step = stride * max(1, _PAIRS_AT_ONCE // self.observed.shape[1])
-        return (slice(start, start + step, stride) for start in range(0, len(self.observed), step))
+    def mean_logits(self) -> Array:
+        return sum(self.rounds[1:], self.rounds[0]) / np.float32(len(self.rounds))
 
     def posterior(self, calibration: Calibration) -> Array:
         """[N, L]: P(true 1), given the evidence and the observed value."""
         values = np.empty(self.observed.shape, np.float32)
-        for rows in self.blocks():
+        for rows in row_blocks(*self.observed.shape):
             logits = calibration.logits(self.of(rows))
             values[rows] = calibration.posterior(logits, self.observed[rows], self.trusted[rows])
         return values
@@ -48,7 +46,7 @@ class Evidence:
         """Every positive, and negatives in proportion to their scores: the rest say little and cost most."""
         stride = math.ceil(self.observed.size / _MOST_FITTED_PAIRS)
         parts = []
-        for rows in self.blocks(stride):
+        for rows in row_blocks(*self.observed.shape, stride):
             observed, evidence = self.observed[rows], self.of(rows)
             wanted = max(_LEAST_NEGATIVES * stride * len(observed) / len(self.observed), 2 * observed.sum())
             interest = expit(evidence[0]) + np.float32(observed.mean() + 1e-6)
@@ -75,29 +73,33 @@ class WithCooccurrence(Evidence):
     """Fitted to the plain evidence."""
 
     def of(self, rows: slice) -> list[Array]:
-        surprise, _ = self._surprise(rows)
+        plain = super().of(rows)
+        surprise = self._surprise(self.calibration.logits(plain), rows)
         weights, inverse = self._links
         # The row's own part in the weights is taken out again, or a rare label would vouch for itself.
         linked = surprise @ weights - surprise * (surprise**2 @ inverse)
-        return [*super().of(rows), linked, surprise.sum(axis=1, keepdims=True) - surprise]
+        return [*plain, linked, surprise.sum(axis=1, keepdims=True) - surprise]
 
-    def _surprise(self, rows: slice) -> tuple[Array, Array]:
-        """[rows, L] each: the surprise, and its expected square, which is the pair's Fisher information."""
-        logits = self.calibration.logits(super().of(rows))
+    def _surprise(self, logits: Array, rows: slice) -> Array:
+        return self.calibration.posterior(logits, self.observed[rows], self.trusted[rows]) - expit(logits)
+
+    def _information(self, logits: Array, rows: slice) -> Array:
+        """The expected square of the surprise, which is the pair's Fisher information."""
         true = expit(logits)
         rates, noisy = self.calibration.rates, ~self.trusted[rows, None]
         missing, spurious = np.float32(rates.missing) * noisy, np.float32(rates.spurious) * noisy
         positive = spurious + (1 - missing - spurious) * true
-        information = ((1 - missing - spurious) * true * (1 - true)) ** 2 / (positive * (1 - positive) + 1e-9)
-        return self.calibration.posterior(logits, self.observed[rows], self.trusted[rows]) - true, information
+        return ((1 - missing - spurious) * true * (1 - true)) ** 2 / (positive * (1 - positive) + 1e-9)
 
     @cached_property
     def _links(self) -> tuple[Array, Array]:
         """[L, L] each: one damped Newton step for the effect of label j on label l, and its inverse curvature."""
         gradient, curvature = np.zeros((2, *2 * self.observed.shape[1:]), np.float32)
-        for surprise, information in map(self._surprise, self.blocks()):
+        for rows in row_blocks(*self.observed.shape):
+            logits = self.calibration.logits(super().of(rows))
+            surprise = self._surprise(logits, rows)
             gradient += surprise.T @ surprise
-            curvature += (surprise**2).T @ information
+            curvature += (surprise**2).T @ self._information(logits, rows)
         inverse = 1 / (curvature + _RIDGE)
         np.fill_diagonal(inverse, 0)
         return gradient * inverse, inverse

@@ -17,6 +17,7 @@ from scipy.special import expit, logit
 from torch import Tensor
 
 from noisybench.contracts import Array, Labels, Rates
+from noisybench.toolkit.flip_rates import Channel
 
 _BEND = 0.3
 _INTERCEPT_SPREAD = 0.3
@@ -60,9 +61,9 @@ class Calibration:
 
     def posterior(self, logits: Array, observed: Labels, trusted: Labels) -> Array:
         """P(true 1 | observed, evidence), [rows, L]. `trusted` marks the rows that keep their labels."""
-        missing, spurious = self.rates.missing, self.rates.spurious
-        ratios = np.log(np.array([(1 - missing) / spurious, missing / (1 - spurious)]), dtype=np.float32)
-        return np.where(trusted[:, None], observed, expit(logits + np.where(observed, *ratios)))
+        channel = Channel(*torch.tensor([self.rates.missing, self.rates.spurious]))
+        true = channel.posterior(torch.from_numpy(logits), torch.tensor(observed))
+        return np.where(trusted[:, None], observed, true.numpy())
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from noisybench.contracts import (
     Fitted,
     Labels,
     Method,
+    Model,
     Need,
     PairScores,
     Rates,
@@ -36,7 +37,7 @@ from noisybench.contracts import (
 )
 from noisybench.toolkit.flip_rates import Channel
 from noisybench.toolkit.losses import bce
-from noisybench.toolkit.splitting import folds
+from noisybench.toolkit.out_of_fold import score_folds
 from noisybench.toolkit.tails import tail_rates
 from noisybench_methods.crossfit.certainty import TOLERANCE, is_pinned_down, least_noise
 from noisybench_methods.crossfit.evidence import Evidence, WithCooccurrence
@@ -109,15 +110,12 @@ class Crossfit(Method):
         self, task: Task, trainer: Trainer, number: int, rates: Rates | None, trusted: Labels
     ) -> Array:
         """[N, L]. Each network keeps the epoch that best predicts its held-out rows, so none needs validation rows."""
-        parts = folds(task.groups, self.folds, trainer.rng(f"folds {number}"))
-        if len(parts) < 2:
-            raise UnsupportedError("it needs folds, and all training rows are duplicates or one group")
         channel, is_trusted = Channel.of(rates, trainer) if rates else None, trainer.tensor(trusted)
 
         def objective(step: Step) -> Tensor:
             return observed_loss(step.logits, step.targets, channel, is_trusted[step.rows])
 
-        def train_without(held: Array) -> nn.Module:
+        def train(rest: Array, held: Array) -> Model:
             judges = held[glance(len(held), len(task.label_names))]
             targets, exempt = trainer.tensor(task.labels[judges]).float(), trainer.tensor(trusted[judges])
 
@@ -127,16 +125,13 @@ class Crossfit(Method):
             return trainer.train(
                 objective,
                 network=trainer.network(number),
-                rows=np.setdiff1d(np.arange(len(task.labels)), held),
+                rows=rest,
                 epochs=self.fold_epochs or trainer.recipe.epochs,
                 memory={},
                 stage=Stage(recipe={"patience": _PATIENCE}, score=score),
-            ).network
+            )
 
-        logits = np.empty(task.labels.shape, np.float32)
-        for held in parts:
-            logits[held] = trainer.infer(train_without(held), held, to_host=True).numpy()
-        return logits
+        return score_folds(task, trainer, self.folds, trainer.rng(f"folds {number}"), train)
 
 
 def calibrate(evidence: Evidence, trainer: Trainer, start: Rates) -> tuple[Likelihood, Calibration]:
@@ -182,4 +177,5 @@ def conclude(evidence: Evidence, likelihood: Likelihood, best: Calibration) -> D
         pair_scores={side: PairScores(rows[row], label, suspicion[row, label]) for side, (row, label) in pairs.items()},
         facts={"rates estimated": pinned},
         warnings=[] if pinned else [TOO_WEAK],
+        out_of_fold=evidence.mean_logits(),
     )
