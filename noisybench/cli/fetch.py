@@ -21,6 +21,6 @@ def fetch(name: Annotated[str, typer.Argument(help="A named dataset, with any op
     if not isinstance(source := named.component, PublishedSource):
         logger.info("%s has nothing to download.", named.label)
         return
-    if folder := source.find():
+    if folder := source.absence() is None and source.find():
         logger.info("%s is already here, so nothing is downloaded. To fetch it again, move this folder:", named.label)
     print(printable(str(folder or source.fetch())))

@@ -16,7 +16,7 @@ from typing import ClassVar
 
 from filelock import FileLock, Timeout
 
-from noisybench.contracts import Dataset, DatasetSource, InputError, InputKind, option
+from noisybench.contracts import Component, Dataset, DatasetSource, InputError, InputKind, option
 from noisybench.toolkit.folders import cache_folder, data_folder
 
 logger = logging.getLogger(__name__)
@@ -41,11 +41,64 @@ class Download:
             raise ValueError(f"{self.url} needs a checksum")
 
 
-class PublishedSource(DatasetSource):
-    """A dataset read from its published files: a copy that the user has, or one that is downloaded."""
+class PublishedFiles(Component):
+    """Published files: a copy that the user has, or one that is downloaded."""
 
     folder_name: ClassVar[str]
     """Its subfolder of NOISYBENCH_DATA."""
+
+    @abstractmethod
+    def landmarks(self) -> Sequence[str]:
+        """Glob patterns. A folder in which one matches is taken for a copy, and its reader judges the rest."""
+
+    @abstractmethod
+    def downloads(self) -> Sequence[Download]:
+        """Empty if the files must be obtained by hand."""
+
+    def edition(self) -> str:
+        """Names the download's folder, so it must differ between options that download different files."""
+        return self.folder_name
+
+    def places(self) -> Sequence[Path]:
+        """Where a copy is looked for, in order."""
+        downloaded = (base / "downloads" / self.edition() for base in (data_folder(), cache_folder()))
+        return [data_folder() / self.folder_name, *downloaded]
+
+    def find(self) -> Path | None:
+        """The folder of the user's own copy, or else of an earlier download."""
+        return next((folder.absolute() for folder in self.places() if self._is_copy(folder)), None)
+
+    def fetch(self) -> Path:
+        """Download the files, whatever their size: into NOISYBENCH_DATA, or the cache if that is read-only."""
+        if not (downloads := self.downloads()):
+            raise InputError(f"{self.edition()} is not on this machine, and cannot be downloaded.\n{self._by_hand()}")
+        base = data_folder() if _is_writable(data_folder() / "downloads") else cache_folder()
+        folder = (base / "downloads" / self.edition()).absolute()
+        try:
+            download_all(downloads, folder)
+        except InputError as error:
+            files = "".join(f"\n  {download.path}  {download.url}" for download in downloads)
+            raise InputError(
+                f"{error}\n{self._by_hand()} Its files, with any .zip or .tar.gz unpacked:{files}"
+            ) from None
+        if not self._is_copy(folder):
+            raise InputError(f"{folder} has no {' or '.join(self.landmarks())}. Delete that folder and fetch again.")
+        return folder
+
+    def obtain(self) -> Path:
+        """The folder of a copy, which is downloaded if there is none."""
+        return self.find() or self.fetch()
+
+    def _is_copy(self, folder: Path) -> bool:
+        return any(any(folder.glob(pattern)) for pattern in self.landmarks())
+
+    def _by_hand(self) -> str:
+        return f"To supply it by hand, put it in {data_folder() / self.folder_name}."
+
+
+class PublishedSource(PublishedFiles, DatasetSource):
+    """A dataset read from its published files."""
+
     kind: ClassVar[InputKind | None] = None
     """Its inputs, so that a dry run can list its cells while it is absent."""
     provider: ClassVar[str] = ""
@@ -54,19 +107,7 @@ class PublishedSource(DatasetSource):
     root: Path | None = option(None, "The folder of a copy that you already have")
 
     @abstractmethod
-    def landmarks(self) -> Sequence[str]:
-        """Glob patterns. A folder in which one matches is taken for a copy, and `read` judges the rest."""
-
-    @abstractmethod
-    def downloads(self) -> Sequence[Download]:
-        """Empty if the files must be obtained by hand."""
-
-    @abstractmethod
     def read(self, folder: Path) -> Dataset: ...
-
-    def edition(self) -> str:
-        """Names the download's folder, so it must differ between options that download different files."""
-        return self.folder_name
 
     def load(self) -> Dataset:
         folder = self.find()
@@ -98,42 +139,18 @@ class PublishedSource(DatasetSource):
         return "\n".join([fetching, *(f"  {download.url}" for download in downloads), self._by_hand()])
 
     def find(self) -> Path | None:
-        """The folder of the user's own copy, or else of an earlier download."""
-        if self.root is not None:
-            root = self.root.expanduser().absolute()
-            if not root.is_dir():
-                raise InputError(f"{self.folder_name}: root={self.root} is not a folder.")
-            if not self._is_copy(root):
-                raise InputError(
-                    f"{root} holds no copy of {self.folder_name}: it has no {' or '.join(self.landmarks())}."
-                )
-            return root
-        downloaded = (base / "downloads" / self.edition() for base in (data_folder(), cache_folder()))
-        folders = (data_folder() / self.folder_name, *downloaded)
-        return next((folder.absolute() for folder in folders if self._is_copy(folder)), None)
-
-    def fetch(self) -> Path:
-        """Download the files, whatever their size: into NOISYBENCH_DATA, or the cache if that is read-only."""
-        if not (downloads := self.downloads()):
-            raise InputError(f"{self.edition()} is not on this machine, and cannot be downloaded.\n{self._by_hand()}")
-        base = data_folder() if _is_writable(data_folder() / "downloads") else cache_folder()
-        folder = (base / "downloads" / self.edition()).absolute()
-        try:
-            download_all(downloads, folder)
-        except InputError as error:
-            files = "".join(f"\n  {download.path}  {download.url}" for download in downloads)
-            raise InputError(
-                f"{error}\n{self._by_hand()} Its files, with any .zip or .tar.gz unpacked:{files}"
-            ) from None
-        if not self._is_copy(folder):
-            raise InputError(f"{folder} has no {' or '.join(self.landmarks())}. Delete that folder and fetch again.")
-        return folder
-
-    def _is_copy(self, folder: Path) -> bool:
-        return any(any(folder.glob(pattern)) for pattern in self.landmarks())
+        if self.root is None:
+            return super().find()
+        root = self.root.expanduser().absolute()
+        if not root.is_dir():
+            raise InputError(f"{self.folder_name}: root={self.root} is not a folder.")
+        if not self._is_copy(root):
+            raise InputError(f"{root} holds no copy of {self.folder_name}: it has no {' or '.join(self.landmarks())}.")
+        return root
 
     def _fetch_command(self) -> str:
-        options = ",".join(f"{key}={value}" for key, value in self.model_dump(exclude_defaults=True).items())
+        given = self.model_dump(exclude_defaults=True).items()
+        options = ",".join(f"{key}={str(value).lower() if isinstance(value, bool) else value}" for key, value in given)
         spec = f"'{self.folder_name}[{options}]'" if options else self.folder_name
         return f"noisybench data fetch {spec}"
 

@@ -20,7 +20,13 @@ def noisybench_datasets() -> list[Entry]:
         Entry("delicious", "Tags of web pages: 16,105 rows, 983 labels", f"{__name__}.mulan:Delicious"),
         Entry("eurlex", "EUR-Lex-4K law: 19,314 texts, 3,956 labels", f"{__name__}.eurlex:Eurlex"),
         Entry("goemotions", "Reddit comments: 54,263 texts, 28 emotions", f"{__name__}.goemotions:GoEmotions"),
+        Entry(
+            "goemotions-gpt4",
+            "Reddit comments, with GPT-4's labels as real noise",
+            f"{__name__}.goemotions_gpt4:GoEmotionsGpt4",
+        ),
         Entry("mirflickr", "MIRFLICKR-25K: 25,000 images, 38 labels; 3 GB", f"{__name__}.mirflickr:Mirflickr"),
         Entry("nuswide", "NUS-WIDE: 269,648 images, 81 concepts; your own copy", f"{__name__}.nuswide:Nuswide"),
+        Entry("openi", "X-ray reports, with a program's coding as real noise", f"{__name__}.openi:Openi"),
         Entry("rcv1", "RCV1-v2 news: 804,414 texts, 103 topics", f"{__name__}.rcv1:Rcv1"),
     ]

@@ -9,6 +9,7 @@ import numpy as np
 
 from noisybench.contracts import Array, InputError, Labels
 from noisybench.toolkit.limits import require_within_limits
+from noisybench.toolkit.text import words
 from noisybench_datasets.formats.files import open_text
 from noisybench_datasets.formats.wording import quoted
 
@@ -65,3 +66,9 @@ def sorted_labels(names: Iterable[str]) -> tuple[str, ...]:
 
 def strings(values: Iterable[object]) -> Array:
     return np.array([str(value) for value in values], dtype=object)
+
+
+def wording_groups(texts: Iterable[str]) -> Array:
+    """One number for texts that differ only in case, spacing or punctuation."""
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(" ".join(words(text)) or text, len(numbers)) for text in texts], int)

@@ -171,6 +171,41 @@ def mirflickr():
     return {**images, **{f"annotations/{name}": text for name, text in lists.items()}}
 
 
+def mirflickr_tags():
+    return {"all_imgs.txt": "mirflickr/im2.jpg\nmirflickr/im10.jpg\n", "all_tags.txt": "red,skies\nskyline\n"}
+
+
+def goemotions_gpt4():
+    header = ",text,id,label,human_label,gpt_label\n"
+    rows = {
+        "val": '0,Thanks!,a,15,gratitude,"joy,gratitude"\n1,refused,b,2,anger,FAILED_ANNOTATION_REJECTED\n',
+        "test": '0,thanks.,c,"15,27","gratitude,neutral",neutral\n1,why,d,7,curiosity,confusion\n',
+    }
+    return {f"goemotions_complete_{split}_annotations.csv": header + text for split, text in rows.items()}
+
+
+def x_ray_report(findings, impression, manual, automatic=()):
+    sections = {"INDICATION": "cough", "FINDINGS": findings, "IMPRESSION": impression}
+    texts = "".join(f'<AbstractText Label="{label}">{text}</AbstractText>' for label, text in sections.items())
+    terms = [f"<major>{term}</major>" for term in manual] + [f"<automatic>{term}</automatic>" for term in automatic]
+    return f"<eCitation><Abstract>{texts}</Abstract><MeSH>{''.join(terms)}</MeSH></eCitation>"
+
+
+def openi_reports():
+    reports = {
+        10: ("", "Clear lungs.", ["normal"], ["Pericardial Effusion"]),
+        2: ("A scar.", "Fluid.", ["Cicatrix/lung", "Pleural Effusion/left", "Lung/nodule"], ["scarring", "Edemas"]),
+        3: ("", "", ["Edema"]),
+        4: ("Not coded.", "", ["No Indexing"]),
+        11: ("clear  lungs", "", ["normal"]),
+    }
+    return {f"ecgen-radiology/{number}.xml": x_ray_report(*report) for number, report in reports.items()}
+
+
+def openi():
+    return {"NLMCXR_reports.tgz": tarred(openi_reports())}
+
+
 def mulan(name):
     header = "@relation r\n@attribute word {0,1}\n@attribute TAG_a {0,1}\n@attribute TAG_b {0,1}\n@data\n"
     xml = '<labels xmlns="http://mulan.sourceforge.net/labels"><label name="TAG_a"/><label name="TAG_b"/></labels>'

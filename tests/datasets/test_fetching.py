@@ -38,7 +38,10 @@ SERVED = {
     "delicious": (published.mulan("delicious"), [2, 1]),
     "eurlex": (published.text_files("eurlex_raw_texts"), [2, 1]),
     "goemotions": (published.goemotions(), [2, 1, 1]),
+    "goemotions-gpt4": (published.goemotions_gpt4(), [3]),
     "mirflickr": (mirflickr_archives(), [3]),
+    "mirflickr[tags=true]": (mirflickr_archives() | published.mirflickr_tags(), [2]),
+    "openi": (published.openi(), [3]),
     "rcv1": (published.text_files("rcv1_topics"), [2, 1]),
     "rcv1[inputs=vectors]": (published.rcv1_vectors(), [2, 4]),
     "reuters": ({"reuters21578.tar.gz": tarred(published.reuters())}, [1, 1]),
@@ -77,7 +80,9 @@ def test_what_is_fetched_loads(spec, redirect, cli, tmp_path):
     assert sizes(load(DATASETS.build(spec).component))[0] == rows
 
 
-@pytest.mark.parametrize("spec", ["bibtex", "delicious", "goemotions", "brighter", "brighter[language=mar]"])
+@pytest.mark.parametrize(
+    "spec", ["bibtex", "delicious", "goemotions", "goemotions-gpt4", "openi", "brighter", "brighter[language=mar]"]
+)
 def test_the_real_files_pass_their_checksums(spec, real_data):
     source = DATASETS.build(spec).component
     for download in source.downloads():
