@@ -51,7 +51,7 @@ class BoardFolder:
 
     def _record(self, row: Mapping[str, str]) -> Record:
         rate = float(row["rate"]) if row["rate"] else None
-        protocol = Protocol.model_validate({name: row[name] or None for name in Protocol.model_fields})
+        protocol = Protocol.model_validate({name: row[name] for name in Protocol.model_fields if row.get(name)})
         cell = Cell.model_validate({**row, "rate": rate, "protocol": protocol})
         grids = (self.requests[name].settings_for(cell.dataset) for name in row["grids"].split("; "))
         return Record.model_validate(

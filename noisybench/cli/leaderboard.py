@@ -48,13 +48,13 @@ def leaderboard(
         typer.echo(_document(output, boards).encode(), nl=False)
 
 
-def print_boards(boards: Sequence["Board"]) -> None:
+def print_boards(boards: Sequence["Board"], full: bool = False) -> None:
     from rich.console import Console
 
-    from noisybench.reports.terminal import render_all
+    from noisybench.reports.terminal import render, render_all
 
     console = Console()
-    for part in render_all(boards, console.width):
+    for part in render_all(boards, console.width) if full else (render(board, console.width) for board in boards):
         console.print(part)
 
 

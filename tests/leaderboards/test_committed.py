@@ -28,7 +28,7 @@ def check(folder):
     seeds, datasets = defaultdict(list), defaultdict(set)
     for row in rows:
         for grid in row["grids"].split("; "):
-            seeds[grid, *(row[name] for name in SETTINGS)].append(int(row["seed"]))
+            seeds[grid, *(row.get(name) for name in SETTINGS)].append(int(row["seed"]))
             datasets[grid].add(row["dataset"])
     asked = {
         grid: {find_source(spec).label for spec in DATASETS.expand(request.settings.datasets)}
