@@ -47,8 +47,11 @@ class PaddedBiLstm(nn.Module):
         def reverse(values: Tensor) -> Tensor:
             return values.flatten(0, 1).index_select(0, places).view(steps, rows, -1)
 
-        rightward, _ = self.rightward(embedded, self._start(0, rows))
-        leftward, _ = self.leftward(reverse(embedded), self._start(1, rows))
+        # Autocast would make cuDNN use float16, in which the gradient of a mean over many labels rounds to 0.
+        with torch.autocast("cuda", enabled=False):
+            embedded = embedded.to(torch.promote_types(embedded.dtype, torch.float32))
+            rightward, _ = self.rightward(embedded, self._start(0, rows))
+            leftward, _ = self.leftward(reverse(embedded), self._start(1, rows))
         return torch.cat([rightward.transpose(0, 1), reverse(leftward).transpose(0, 1)], dim=2)
 
     def _start(self, direction: int, rows: int) -> tuple[Tensor, Tensor] | None:

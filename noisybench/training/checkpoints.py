@@ -53,11 +53,7 @@ class Checkpoints:
         arrays = {
             f"{part}/{name}": value.cpu().numpy() for part, values in parts.items() for name, value in values.items()
         }
-        plain = {
-            "history": asdict(loop.history),
-            "averaged": loop.average.count,
-            "scaler": loop.optimiser.scaler.state_dict(),
-        }
+        plain = {"history": asdict(loop.history), "averaged": loop.average.count}
         with atomic_write(self._folder / f"{number}.npz") as file:
             np.savez(file, allow_pickle=False, seconds=self.seconds, plain=json.dumps(plain), **arrays)
         self._saved = self.seconds
@@ -78,8 +74,6 @@ class Checkpoints:
                     copies[part][name] = value.to(loop.source.device)
         vars(loop.history).update(plain["history"])
         loop.average.count = plain["averaged"]
-        if plain["scaler"]:
-            loop.optimiser.scaler.load_state_dict(plain["scaler"])
 
 
 def _live(loop: Loop, memory: Mapping[str, Tensor]) -> dict[str, Mapping[str, Tensor]]:

@@ -1,39 +1,71 @@
 """Which devices a run uses, and in which precision."""
 
+import logging
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
+from torch import nn
 
 from noisybench.contracts import InputError
+from noisybench.training.loss_scale import LossScale
+
+logger = logging.getLogger(__name__)
 
 
 def resolve_devices(choice: str) -> list[str]:
-    """`auto` and `cuda` stand for every visible GPU."""
+    """`auto` and `cuda` stand for every visible GPU; `auto` leaves out those that torch cannot use."""
     if choice == "cpu":
         return ["cpu"]
     if not re.fullmatch(r"auto|cuda(:\d+)?", choice):
         raise InputError(f"There is no device {choice!r}. Use auto, cpu, cuda or cuda:N.")
     visible = [f"cuda:{index}" for index in range(torch.cuda.device_count() * torch.cuda.is_available())]
     if choice == "auto":
-        return visible or ["cpu"]
+        return list(filter(_is_usable, visible)) or ["cpu"]
     chosen = visible if choice == "cuda" else [name for name in visible if name == choice]
     if not chosen:
         raise InputError(f"--device {choice} is not available: torch sees {len(visible)} GPUs. Use --device auto.")
+    if fault := next(filter(None, map(_fault, chosen)), None):
+        raise InputError(f"{fault} Or use --device auto.")
     return chosen
 
 
+@cache
+def _is_usable(device: str) -> bool:
+    if fault := _fault(device):
+        logger.warning("%s It is left out.", fault)
+    return not fault
+
+
+def _fault(device: str) -> str | None:
+    try:
+        major, minor = torch.cuda.get_device_capability(device)
+        # Only where there is doubt: an operation makes this process hold memory on a card that its workers need.
+        if f"sm_{major}{minor}" not in torch.cuda.get_arch_list():
+            torch.ones(1, device=device).add_(1).item()
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        return (
+            f"torch {torch.__version__} cannot compute on {device} ({cause}). Install a build for that card."
+        )
+    return None
+
+
 class Precision:
-    """bfloat16 on GPUs that have it, float16 with loss scaling on older ones, float32 on the CPU."""
+    """bfloat16 on GPUs that have it, float16 on older ones, float32 on the CPU."""
 
     def __init__(self, device: torch.device) -> None:
+        self.device = device
         self.dtype: torch.dtype | None = None
         if device.type == "cuda":
             self.dtype = torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
 
-    def scaler(self) -> torch.GradScaler:
-        return torch.GradScaler("cuda", enabled=self.dtype == torch.float16)
+    def loss_scale(self, network: nn.Module) -> LossScale | None:
+        """Wherever float16 may occur: under autocast, cuDNN runs recurrent layers in it even if bfloat16 is asked."""
+        recurrent = any(isinstance(module, nn.RNNBase) for module in network.modules())
+        return LossScale(self.device) if self.dtype == torch.float16 or (self.dtype and recurrent) else None
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         if self.dtype is None:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from noisybench.contracts import Recipe, Stage
+from noisybench.training.loss_scale import LossScale
 
 EPSILON = 1e-8
 _ONE_CYCLE_RISE = 0.2
@@ -47,13 +48,10 @@ def _groups(network: nn.Module, recipe: Recipe, stage: Stage) -> list[dict[str, 
 class Optimiser:
     """Calls torch's fused Adam as a function: its Adam class imports the compiler, which takes seconds."""
 
-    # What GradScaler expects of an optimiser that skips overflowed steps without waiting for the GPU.
-    _step_supports_amp_scaling = True
-
-    def __init__(self, network: nn.Module, recipe: Recipe, stage: Stage, scaler: torch.GradScaler) -> None:
-        self.recipe, self.scaler, self.on_gradients = recipe, scaler, stage.on_gradients
-        self.param_groups = _groups(network, recipe, stage)
-        self.parameters = [parameter for group in self.param_groups for parameter in group["params"]]
+    def __init__(self, network: nn.Module, recipe: Recipe, stage: Stage, scale: LossScale | None = None) -> None:
+        self.recipe, self.scale, self.on_gradients = recipe, scale, stage.on_gradients
+        self.groups = _groups(network, recipe, stage)
+        self.parameters = [parameter for group in self.groups for parameter in group["params"]]
         self.moments = {
             parameter: (
                 torch.zeros_like(parameter),
@@ -66,30 +64,31 @@ class Optimiser:
 
     def state(self) -> dict[str, Tensor]:
         """The live tensors, for a checkpoint to save or fill."""
-        return {
+        return (vars(self.scale) if self.scale else {}) | {
             f"{index}.{part}": value
             for index, moments in enumerate(self.moments.values())
             for part, value in enumerate(moments)
         }
 
     def descend(self, loss: Tensor, progress: float) -> None:
-        optimiser: Any = self
-        self.scaler.scale(loss).backward()
-        if self.recipe.clip_norm or self.on_gradients:
-            self.scaler.unscale_(optimiser)
+        overflowed = None
+        if self.scale:
+            (loss * self.scale.factor).backward()
+            overflowed = self.scale.unscale([each.grad for each in self.parameters if each.grad is not None])
+        else:
+            loss.backward()
         if self.on_gradients:
             self.on_gradients(self.parameters)
         if self.recipe.clip_norm:
             nn.utils.clip_grad_norm_(self.parameters, self.recipe.clip_norm)
-        self.scaler.step(optimiser, progress)
-        self.scaler.update()
+        self._update(progress, overflowed)
         for parameter in self.parameters:
             parameter.grad = None
 
     @torch.no_grad()
-    def step(self, progress: float) -> None:
+    def _update(self, progress: float, overflowed: Tensor | None) -> None:
         share, momentum = schedule(self.recipe, progress)
-        for group in self.param_groups:
+        for group in self.groups:
             moved = [parameter for parameter in group["params"] if parameter.grad is not None]
             if not moved:
                 continue
@@ -102,8 +101,7 @@ class Optimiser:
                 [],
                 steps,
                 fused=True,
-                grad_scale=getattr(self, "grad_scale", None),
-                found_inf=getattr(self, "found_inf", None),
+                found_inf=overflowed,
                 amsgrad=False,
                 beta1=momentum,
                 beta2=self.recipe.betas[1],

@@ -100,7 +100,7 @@ class SharedTrainer(Trainer):
         loop = Loop(
             source=source,
             objective=objective or _mean_bce,
-            optimiser=Optimiser(network, recipe, stage, self._precision.scaler()),
+            optimiser=Optimiser(network, recipe, stage, self._precision.loss_scale(network)),
             average=Average(network, recipe, max(recipe.average_from, warmup), steps),
             plan=stage.plan or (lambda epoch, rng: source.inputs.plan(rows, recipe.batch_size, rng)),
             score=score,

@@ -7,8 +7,9 @@ from scipy import sparse
 
 from noisybench.contracts import DivergedError, Recipe, Stage
 from noisybench.toolkit.losses import bce
-from noisybench.training import checkpoints
+from noisybench.training import checkpoints, loss_scale
 from noisybench.training.checkpoints import Checkpoints
+from noisybench.training.loss_scale import LossScale
 from noisybench.training.optimiser import Optimiser, schedule
 from noisybench.training.trainer import SharedTrainer
 from tests.support import prepare
@@ -122,7 +123,7 @@ def test_the_optimiser_equals_torchs_adam_with_decay_on_matrices_only(scaled):
     ours, inputs = torch.nn.Linear(4, 3), torch.randn(8, 4)
     theirs = copy.deepcopy(ours)
     recipe = Recipe(learning_rate=0.1, weight_decay=0.5, clip_norm=0.2)
-    optimiser = Optimiser(ours, recipe, Stage(), torch.GradScaler("cpu", enabled=scaled))
+    optimiser = Optimiser(ours, recipe, Stage(), LossScale(torch.device("cpu")) if scaled else None)
     adam = torch.optim.Adam([{"params": [theirs.weight], "weight_decay": 0.5}, {"params": [theirs.bias]}], 0.1)
     for _ in range(5):
         optimiser.descend(ours(inputs).square().mean(), 0)
@@ -136,9 +137,23 @@ def test_the_optimiser_equals_torchs_adam_with_decay_on_matrices_only(scaled):
 def test_loss_scaling_skips_a_step_that_overflows():
     network = torch.nn.Linear(2, 1)
     before = network.weight.detach().clone()
-    optimiser = Optimiser(network, Recipe(), Stage(), torch.GradScaler("cpu"))
+    optimiser = Optimiser(network, Recipe(), Stage(), LossScale(torch.device("cpu")))
     optimiser.descend(network(torch.ones(1, 2)).sum() * 1e38, 0)
     assert torch.equal(network.weight, before)
+
+
+def test_the_loss_scale_follows_torchs_rule(monkeypatch):
+    monkeypatch.setattr(loss_scale, "_STEPS_TO_DOUBLE", 3)
+    ours, theirs = LossScale(torch.device("cpu")), torch.GradScaler("cpu", growth_interval=3)
+    weight = torch.ones(1, requires_grad=True)
+    sgd = torch.optim.SGD([weight], 0.0)
+    for gradient in [1, 1, 1, 1, np.inf, 1, 1, np.nan, 1, 1, 1, 1, 1, 1]:
+        sgd.zero_grad()
+        theirs.scale(weight.sum() * gradient).backward()
+        assert ours.unscale([weight.grad.clone()]) == (not np.isfinite(gradient))
+        theirs.step(sgd)
+        theirs.update()
+        assert ours.factor == theirs.get_scale()
 
 
 def test_one_cycle_follows_torchs_schedule():
