@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The leaderboards share one results folder, so a cell that several of them need is trained once.
 RESULTS ?= results/leaderboards
 
-.PHONY: demo test lint docs pin bench bench-compare leaderboards
+.PHONY: demo test lint docs pin bench bench-compare gpu-check leaderboards
 
 demo: $(VENV)/.installed
 	$(BIN)/noisybench run --methods ilaco,tlcm --noise 0.2,0.4,0.6
@@ -41,6 +41,9 @@ pin: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m pip install --quiet --no-deps libmultilabel==0.10.0
 	$(BIN)/python -m scripts.speed.targets $(ONLY)
+
+gpu-check: $(VENV)/.installed-dev
+	$(BIN)/python -m scripts.gpu_check
 
 bench-compare: $(VENV)/.installed-dev
 	$(BIN)/python -m scripts.speed.compare "$(BASE)"

@@ -4,7 +4,10 @@ import ast
 import inspect
 import pkgutil
 import re
+from collections.abc import Iterable, Iterator
 from importlib import import_module
+from types import ModuleType
+from typing import Any, TypeGuard
 
 import noisybench
 from noisybench import contracts, kit
@@ -42,13 +45,13 @@ TOOLKIT = [
 ]
 
 
-def definitions(module):
+def definitions(module: Any) -> dict[str, str]:
     """A module's public top-level names, each with its source less the bodies."""
     source = inspect.getsource(module)
     return dict(_members(ast.parse(source).body, source.splitlines()))
 
 
-def _members(nodes, lines):
+def _members(nodes: list[ast.stmt], lines: list[str]) -> Iterator[tuple[str, str]]:
     for node, following in zip(nodes, [*nodes[1:], None], strict=True):
         if isinstance(node, ast.ClassDef | ast.FunctionDef):
             name, text = node.name, _heading(node, lines)
@@ -61,8 +64,8 @@ def _members(nodes, lines):
             yield name, text
 
 
-def _heading(node, lines):
-    start, first = min(part.lineno for part in [node, *node.decorator_list]), node.body[0]
+def _heading(node: ast.ClassDef | ast.FunctionDef, lines: list[str]) -> str:
+    start, first = min([node.lineno, *(part.lineno for part in node.decorator_list)]), node.body[0]
     if _is_docstring(first):
         text = "\n".join(lines[start - 1 : first.end_lineno])
     else:
@@ -73,11 +76,11 @@ def _heading(node, lines):
     return "\n".join([text, *members]) if members or not text.endswith(":") else f"{text} ..."
 
 
-def _is_docstring(node):
+def _is_docstring(node: ast.stmt | None) -> TypeGuard[ast.Expr]:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
 
 
-def _block(texts):
+def _block(texts: Iterable[str]) -> str:
     """Denser than the source: blank lines only around classes, short notes beside their fields, signatures filled."""
     spaced = (f"\n{text}\n" if re.search("^class ", text, re.M) else text for text in texts)
     text = re.sub(r"  # (type: ignore|noqa).*", "", "\n".join(spaced)).replace("\n\n\n", "\n\n").strip()
@@ -87,13 +90,13 @@ def _block(texts):
     return f"```python\n{text}\n```"
 
 
-def _beside(match):
+def _beside(match: re.Match[str]) -> str:
     indent, field, note = match.groups()
     line = f"{indent}{field}  # {note}"
     return line if len(line) <= WIDTH else match[0]
 
 
-def _filled(match):
+def _filled(match: re.Match[str]) -> str:
     indent, start, parameters, end = match.groups()
     first, *others = [line.strip() for line in f"{parameters.rstrip().removesuffix(',')}{end}".splitlines()]
     lines = [f"{indent}{start}{first}"]
@@ -104,7 +107,7 @@ def _filled(match):
     return "\n".join(lines)
 
 
-def _exported(package):
+def _exported(package: ModuleType) -> Iterator[str]:
     """Each name, and with the first function that returns it, a class that is not exported itself."""
     values = {name: getattr(package, name) for name in package.__all__}
     shown = {value.__name__ for value in values.values()}
@@ -116,7 +119,7 @@ def _exported(package):
         yield f"### `{name}`\n\n{_block(definitions(inspect.getmodule(part))[part.__name__] for part in parts)}"
 
 
-def _contracts():
+def _contracts() -> Iterator[str]:
     names = [module.name for module in pkgutil.iter_modules(contracts.__path__)]
     for name in dict.fromkeys([*CONTRACTS, *names]):
         module = import_module(f"noisybench.contracts.{name}")
@@ -124,13 +127,13 @@ def _contracts():
         yield f"### {name.capitalize()}\n\n{inspect.getdoc(module)}\n\n{_block(public)}"
 
 
-def _toolkit():
+def _toolkit() -> Iterator[str]:
     for name in TOOLKIT:
         module = import_module(f"noisybench.toolkit.{name}")
-        yield f"### `{name}`\n\n{inspect.getdoc(module).splitlines()[0]}\n\n{_block(definitions(module).values())}"
+        yield f"### `{name}`\n\n{(module.__doc__ or '').splitlines()[0]}\n\n{_block(definitions(module).values())}"
 
 
-def page():
+def page() -> str:
     parts = [
         INTRODUCTION,
         "## `noisybench`",

@@ -47,9 +47,7 @@ def _fault(device: str) -> str | None:
             torch.ones(1, device=device).add_(1).item()
     except RuntimeError as error:
         cause = str(error).partition("\n")[0]
-        return (
-            f"torch {torch.__version__} cannot compute on {device} ({cause}). Install a build for that card."
-        )
+        return f"torch {torch.__version__} cannot compute on {device} ({cause}). Install a build for that card."
     return None
 
 

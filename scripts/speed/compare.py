@@ -11,7 +11,7 @@ MARGIN = 1.4
 ROUNDS = 3
 
 
-def best_times(tree, report):
+def best_times(tree: Path, report: Path) -> dict[str, float]:
     # PYTHONPATH comes before the editable install, so each side runs its own code.
     path = os.pathsep.join(str(tree / folder) for folder in (".", "plugins", "baselines"))
     command = [sys.executable, "-m", "pytest", "tests/speed", "--benchmark-only", f"--benchmark-json={report}"]
@@ -22,8 +22,9 @@ def best_times(tree, report):
     return {found["name"]: found["stats"]["min"] for found in json.loads(report.read_text())["benchmarks"]}
 
 
-def main(commit):
-    base, now = {}, {}
+def main(commit: str) -> None:
+    base: dict[str, float] = {}
+    now: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as scratch:
         checkout = Path(scratch, "base")
         checkout.mkdir()

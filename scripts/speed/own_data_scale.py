@@ -15,13 +15,14 @@ import numpy as np
 import pandas as pd
 
 import noisybench
+from noisybench.contracts import Labels
 from scripts.speed.synthetic import skewed_labels
 
 RATE = 0.2
 VOCABULARY, FILLER_WORDS, CUES_OF_A_LABEL, CUES_IN_A_TEXT = 30_000, 30, 8, 3
 
 
-def write_table(path, rows, labels):
+def write_table(path: Path, rows: int, labels: int) -> Labels:
     """Each text has common words, and a few cue words for each of its true labels. Returns the flipped pairs."""
     rng = np.random.default_rng(0)
     right = skewed_labels(rows, labels, 3)
@@ -38,7 +39,7 @@ def write_table(path, rows, labels):
     return right != given
 
 
-def measured(folder, command):
+def measured(folder: Path, command: str) -> str:
     environment = os.environ | {"NOISYBENCH_CACHE": str(folder / f"{command}-cache")}
     arguments = [sys.executable, "-m", "noisybench", command, "table.csv", "--out", command]
     with (folder / f"{command}.log").open("w+") as log:
@@ -54,7 +55,7 @@ def measured(folder, command):
     return f"{printed}\n{command}: {minutes:.1f} minutes, {busy:.1f} of processor time, {gigabytes:.2f} GB at the peak"
 
 
-def main(rows=200_000, labels=500):
+def main(rows: int = 200_000, labels: int = 500) -> None:
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
         folder = Path(name)
         wrong = write_table(folder / "table.csv", rows, labels)

@@ -2,6 +2,7 @@
 
 import copy
 import time
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -10,10 +11,13 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from noisybench import evaluate
+from noisybench.contracts import Array, Labels, Recipe, Task
 from noisybench.evaluation.classes import average_precision
 
 
-def textbook_cell(task, test_inputs, test_labels, recipe, device):
+def textbook_cell(
+    task: Task, test_inputs: Array, test_labels: Labels, recipe: Recipe, device: str
+) -> dict[str, float | None]:
     """The `mlp` backbone under a DataLoader and plain Adam. It borrows our metrics, to time only the loop."""
     inputs, labels = torch.tensor(task.inputs), torch.tensor(task.labels).float()
     layers = (
@@ -28,10 +32,10 @@ def textbook_cell(task, test_inputs, test_labels, recipe, device):
     loader = DataLoader(TensorDataset(inputs, labels), recipe.batch_size, shuffle=True)
 
     @torch.no_grad()
-    def scores(rows):
+    def scores(rows: Array) -> Array:
         return network.eval()(torch.tensor(rows, device=device)).cpu().numpy()
 
-    best, weights = -1, None
+    best, weights = -1.0, network.state_dict()
     for _ in range(recipe.epochs):
         network.train()
         for batch, targets in loader:
@@ -45,19 +49,19 @@ def textbook_cell(task, test_inputs, test_labels, recipe, device):
     return evaluate(test_labels, scores(test_inputs))
 
 
-def matrix_product_seconds(rows, features, labels, recipe):
-    """The five products of each training step of one cell, and nothing else."""
-    inputs, first = torch.randn(recipe.batch_size, features), torch.randn(256, features)
+def matrix_product_seconds(steps: int, batch_size: int, features: int, labels: int) -> float:
+    """The five products of each training step, and nothing else."""
+    inputs, first = torch.randn(batch_size, features), torch.randn(256, features)
     second = torch.randn(labels, 256)
     started = time.perf_counter()
-    for _ in range(recipe.epochs * rows // recipe.batch_size):
+    for _ in range(steps):
         hidden = inputs @ first.T
         logits = hidden @ second.T
         logits.T @ hidden, (logits @ second).T @ inputs
     return time.perf_counter() - started
 
 
-def scikit_learn_metrics(labels, scores):
+def scikit_learn_metrics(labels: Labels, scores: Array) -> dict[str, float]:
     """The default metrics. It has no P@k, and gets the quicker nDCG that ignores ties."""
     best = np.take_along_axis(labels, np.argsort(-scores, axis=1)[:, :5], axis=1)
     shares = {f"P@{k}": best[:, :k].mean() for k in (1, 3, 5)}
@@ -68,14 +72,16 @@ def scikit_learn_metrics(labels, scores):
     return {name: 100 * share for name, share in shares.items()}
 
 
-def libmultilabel_epoch(vocabulary, embedding_size, hidden, labels):
+def libmultilabel_epoch(
+    vocabulary: int, embedding_size: int, hidden: int, labels: int
+) -> Callable[[Array, Array, int], None]:
     """A function that trains LibMultiLabel's BiLSTMLWAN on some rows, each batch padded to its longest."""
-    from libmultilabel.nn.networks import BiLSTMLWAN
+    from libmultilabel.nn.networks import BiLSTMLWAN  # type: ignore[import-not-found, unused-ignore]
 
     network = BiLSTMLWAN(torch.randn(vocabulary, embedding_size), labels, rnn_dim=2 * hidden, post_encoder_dropout=0.5)
     optimiser = torch.optim.Adam(network.parameters(), 1e-3)
 
-    def epoch(tokens, targets, batch_size):
+    def epoch(tokens: Array, targets: Array, batch_size: int) -> None:
         rows = TensorDataset(torch.tensor(tokens).long(), torch.tensor(targets).float())
         for text, target in DataLoader(rows, batch_size, shuffle=True):
             lengths = (text > 0).sum(dim=1)

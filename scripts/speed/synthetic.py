@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from noisybench.contracts import Dataset, Split
+from noisybench.contracts import Array, Dataset, Labels, Split
 
 
-def skewed_labels(rows, labels, per_row, seed=0):
+def skewed_labels(rows: int, labels: int, per_row: float, seed: int = 0) -> Labels:
     """A few common labels and a long tail, as in real tag sets."""
     rng = np.random.default_rng(seed)
     weights = 1 / (np.arange(labels) + 5)
@@ -16,7 +16,7 @@ def skewed_labels(rows, labels, per_row, seed=0):
     return matrix
 
 
-def labels_and_scores(rows, labels):
+def labels_and_scores(rows: int, labels: int) -> tuple[Labels, Array]:
     truth = skewed_labels(rows, labels, 3.2)
     scores = np.random.default_rng(1).standard_normal((rows, labels), dtype=np.float32)
     scores -= 3
@@ -24,7 +24,7 @@ def labels_and_scores(rows, labels):
     return truth, scores
 
 
-def dataset(rows, labels, per_row=3.0, features=512, test_rows=500):
+def dataset(rows: int, labels: int, per_row: float = 3.0, features: int = 512, test_rows: int = 500) -> Dataset:
     rng = np.random.default_rng(2)
     truth = skewed_labels(rows + test_rows, labels, per_row)
     inputs = sparse.csr_array(truth, dtype=np.float32) @ rng.standard_normal((labels, features), dtype=np.float32)

@@ -1,12 +1,12 @@
-"""On a GPU: every method and backbone runs, and learns what it learns on the CPU."""
+"""On a GPU: every method learns what it learns on the CPU. `make gpu-check` runs these, and checks the backbones."""
 
 import numpy as np
 import pytest
 import torch
 
 import noisybench
+from scripts.gpu_check.backbones import CASES
 from tests.contract import ALL_METHODS, dataset_for
-from tests.devices.backbones import BACKBONE_CASES, backbone_case
 from tests.support import train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -14,12 +14,16 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 
 @pytest.mark.parametrize("method", ALL_METHODS)
 def test_methods(method):
-    assert np.isfinite(train(method, dataset_for(method), device="cuda:0").scores).all()
+    """Dropout masks and precision differ, so the two need not agree closely."""
+    dataset, backbone = dataset_for(method), "mlp[hidden=64,batch_size=16,learning_rate=0.01]"
+    trained = (train(method, dataset, backbone, rate=0.1, epochs=12, device=name) for name in ("cpu", "cuda:0"))
+    cpu, gpu = (noisybench.evaluate(each.draw.test_labels, each.scores)["mAP"] for each in trained)
+    assert gpu > cpu - 10
 
 
-@pytest.mark.parametrize("case", BACKBONE_CASES)
-def test_backbones(case, tmp_path):
-    dataset, backbone = backbone_case(case, tmp_path)
+@pytest.mark.parametrize("case", CASES)
+def test_a_method_with_observers_runs_on_each_backbone(case, tmp_path):
+    dataset, backbone = case.made(tmp_path, rows=20)
     assert np.isfinite(train("ilaco[history_epochs=1]", dataset, backbone, device="cuda:0", epochs=1).scores).all()
 
 

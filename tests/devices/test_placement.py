@@ -4,11 +4,9 @@ import pytest
 import torch
 
 from noisybench.contracts import LossMethod
-from noisybench.registry.catalogue import BACKBONES
-from noisybench.registry.specs import parse
 from noisybench.training.steps import StepSource
+from scripts.gpu_check.backbones import CASES
 from tests.contract import ALL_METHODS, dataset_for
-from tests.devices.backbones import BACKBONE_CASES, backbone_case
 from tests.devices.stand_in import StandIn
 from tests.support import train
 
@@ -37,14 +35,16 @@ def test_methods(stand_in, method):
     assert not stand_in.waits
 
 
-@pytest.mark.parametrize("case", BACKBONE_CASES)
+@pytest.mark.parametrize("case", CASES)
 def test_backbones(stand_in, case, tmp_path):
-    dataset, backbone = backbone_case(case, tmp_path)
+    pytest.importorskip("timm")
+    pytest.importorskip("transformers")
+    dataset, backbone = case.made(tmp_path, rows=20)
     with stand_in:
         train("bce", dataset, backbone, device="meta", epochs=1)
     assert stand_in.steps
     # The transformers library reads its attention mask, to choose a kernel.
-    assert len(stand_in.waits) <= (case[0] == "transformer[model=FOLDER]") * stand_in.steps
+    assert len(stand_in.waits) <= (case.spec.startswith("transformer") and "frozen" not in case.spec) * stand_in.steps
 
 
 def train_with(stand_in, faulty_loss):
@@ -65,7 +65,3 @@ def test_the_stand_in_catches_mixed_devices(stand_in):
 def test_the_stand_in_catches_waits(stand_in, loss):
     train_with(stand_in, loss)
     assert stand_in.waits
-
-
-def test_no_backbone_is_left_out():
-    assert {parse(spec).name for spec, _ in BACKBONE_CASES} == BACKBONES.offers().keys()

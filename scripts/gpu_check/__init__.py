@@ -1,0 +1,1 @@
+"""`make gpu-check`: all that only a GPU can show, offline."""
