@@ -58,7 +58,7 @@ def _about(row: Row) -> dict[str, Any]:
     return {
         "method": row.method,
         "name": row.name,
-        "marks": row.records[0].marks,
+        "marks": row.marks,
         "status": row.status,
         "seeds": [record.cell.seed for record in row.finished],
     }

@@ -16,7 +16,8 @@ from noisybench.results.records import DEFAULT_METRICS, REFERENCE_METHOD, Record
 
 K = TypeVar("K")
 
-MARKS = {"trusted": "†", "checked": "†", "regulators": "†", "rates": "‡", "matrix": "‡", "own-network": "§"}
+MARKS = {"trusted": "†", "checked": "†", "regulators": "†", "rates": "‡", "matrix": "‡"}
+MARKS |= {"own-network": "§", "own-protocol": "¶", "reduced": "°"}
 
 
 class Selection(list[Record]):
@@ -58,9 +59,13 @@ class Row:
         return len(self.finished) == len(self.records)
 
     @property
-    def marks(self) -> str:
-        """A need that a plugin misspelt was granted nothing, and has no mark."""
-        return "".join(dict.fromkeys(sign for mark, sign in MARKS.items() if mark in self.records[0].marks))
+    def marks(self) -> list[str]:
+        """Of any seed: a method may leave the protocol at only some."""
+        return list(dict.fromkeys(mark for record in self.records for mark in record.marks))
+
+    @cached_property
+    def signs(self) -> str:
+        return signs([self])
 
     @cached_property
     def name(self) -> str:
@@ -176,7 +181,7 @@ class Board:
         fellows = (other for other in self.rows if _rate(other.records[0]) == _rate(row.records[0]))
         namesake = row.name != row.method and any(other is not row and other.name == row.name for other in fellows)
         name = f"{row.name}: {row.method}" if namesake else row.name
-        return f"{name}{' ' if row.marks else ''}{row.marks}{count}"
+        return f"{name}{' ' if row.signs else ''}{row.signs}{count}"
 
     def candidates(self, block: Block) -> list[Row]:
         """The rows that `against` could mean. With several, the block has no reference."""
@@ -205,6 +210,12 @@ def make_boards(
     if against:
         _require_one_reference(boards)
     return boards
+
+
+def signs(rows: Iterable[Row]) -> str:
+    """A need that a plugin misspelt was granted nothing, and has no sign."""
+    marks = {mark for row in rows for mark in row.marks}
+    return "".join(dict.fromkeys(sign for mark, sign in MARKS.items() if mark in marks))
 
 
 def row_order(row: Row, positions: Mapping[str, int]) -> tuple[int, bool, str]:

@@ -2,13 +2,21 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from noisybench.reports.boards import Board, Row, grouped
+from noisybench.reports.boards import Board, Row, grouped, signs
 from noisybench.reports.comparisons import FEWEST_SEEDS, LEVEL, Comparison
 from noisybench.reports.detection import PARTS
 from noisybench.reports.rankings import Ranking
 from noisybench.results.records import REFERENCE_METHOD, Protocol
 
-MARK_MEANINGS = {"†": "uses trusted rows", "‡": "uses the true noise", "§": "brings its own network"}
+MARK_MEANINGS = {
+    "†": "uses trusted rows",
+    "‡": "uses the true noise",
+    "§": "brings its own network",
+    "¶": "did not follow the protocol's epochs and choice of epoch",
+    "°": "runs at reduced settings: see its departures in the method reference",
+}
+
+_THRESHOLD_RULES = {"validation": "micro-F1", "robust": "the median of three rules"}
 
 DETECTION_LEGENDS = dict(
     zip(
@@ -67,8 +75,7 @@ def score_legend(board: Board, best: str) -> list[str]:
 
 
 def mark_legend(rows: Iterable[Row]) -> list[str]:
-    used = "".join(row.marks for row in rows)
-    return [f"{mark} {meaning}." for mark, meaning in MARK_MEANINGS.items() if mark in used]
+    return [f"{sign} {MARK_MEANINGS[sign]}." for sign in signs(rows)]
 
 
 def reference_name(board: Board) -> str:
@@ -114,9 +121,11 @@ def _selection(protocol: Protocol) -> str:
 
 
 def _threshold(protocol: Protocol) -> str:
-    if protocol.threshold == "validation":
-        return "threshold by micro-F1 on noisy validation"
-    return "each method's nominal threshold" if protocol.threshold == "nominal" else f"threshold {protocol.threshold:g}"
+    if not isinstance(protocol.threshold, str):
+        return f"threshold {protocol.threshold:g}"
+    if protocol.threshold == "nominal":
+        return "each method's nominal threshold"
+    return f"threshold by {_THRESHOLD_RULES[protocol.threshold]} on noisy validation"
 
 
 def _unfinished(board: Board) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from noisybench.reports import captions
-from noisybench.reports.boards import Block, Board, Row
+from noisybench.reports.boards import Block, Board, Row, signs
 from noisybench.reports.comparisons import DIGITS, Comparison
 from noisybench.reports.detection import DetectionBoard, Measure, detection_boards
 from noisybench.reports.rankings import Ranking
@@ -89,7 +89,7 @@ def ranking_sheet(ranking: Ranking) -> Sheet:
     }
     lines = [
         Line(
-            f"{standing.name} {standing.rows[0].marks}".rstrip(),
+            f"{standing.name} {signs(standing.rows)}".rstrip(),
             [
                 Figure(f"{rank:.2f}", f"({standing.means[metric]:.{DIGITS}f})", shown[metric][standing.name])
                 for metric, rank in standing.ranks.items()
@@ -97,7 +97,7 @@ def ranking_sheet(ranking: Ranking) -> Sheet:
         )
         for standing in ranking.standings
     ]
-    legend = [captions.RANK_LEGEND, *captions.mark_legend(standing.rows[0] for standing in ranking.standings)]
+    legend = [captions.RANK_LEGEND, *captions.mark_legend(row for each in ranking.standings for row in each.rows)]
     return Sheet(f"Mean rank: {ranking.title}", ranking.metrics, [Section("", lines)], legend)
 
 

@@ -49,7 +49,7 @@ def board_rows(boards: Iterable[Board]) -> list[dict[str, Any]]:
             comparisons = {metric: block.comparisons(metric) for metric in board.metrics}
             for row in block.rows:
                 first = row.records[0]
-                values = {**_settings(first), "name": row.name, "marks": " ".join(first.marks)}
+                values = {**_settings(first), "name": row.name, "marks": " ".join(row.marks)}
                 values |= {"status": row.status, "seeds": len(row.finished)}
                 for metric in board.metrics:
                     values |= _estimate(metric, row.estimate(metric))

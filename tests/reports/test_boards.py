@@ -4,7 +4,7 @@ import io
 import pytest
 from rich.console import Console
 
-from noisybench.reports import markdown, tables, terminal
+from noisybench.reports import latex, markdown, tables, terminal
 from noisybench.reports.boards import make_boards
 from noisybench.reports.statistics import estimate
 from noisybench.results.folder import current
@@ -150,3 +150,15 @@ def test_mixed_code_and_gaps_in_the_test_labels_are_reported():
     assert "The cells of bce come from different versions" in text
     assert "4 of 50" in text
     assert "2 of 9" in text
+
+
+@pytest.mark.parametrize(
+    ("mark", "sign", "words"),
+    [("own-protocol", "¶", "did not follow the protocol"), ("reduced", "°", "departures in the method reference")],
+)
+def test_a_mark_of_any_seed_is_shown_and_explained(mark, sign, words):
+    records = [record("mine"), record("mine", seed=1, marks=(mark,))]
+    text = shown(records)
+    assert (line_of(text, "mine").split()[:2], words in " ".join(text.split())) == (["mine", sign], True)
+    assert tables.board_rows(make_boards(records))[0]["marks"] == mark
+    assert "U+" not in latex.render(make_boards(records))

@@ -39,7 +39,7 @@ def _table(board: Board, panel: Panel, looks: dict[str, Style]) -> Json:
 def _method(panel: Panel, line: Line, look: Style, metrics: Sequence[str]) -> Json:
     rows = sorted(line.rows.values(), key=lambda row: row.records[0].noise)
     return {
-        "name": printable(f"{line.name} {line.marks}".strip()),
+        "name": printable(line.label),
         "colour": look.colour,
         "marker": look.marker,
         "dashes": DASHES[look.dash],

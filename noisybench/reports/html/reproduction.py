@@ -63,6 +63,7 @@ def _settings(board: Board, line_up: LineUp, first_seed: int, seeds: int) -> dic
         "seeds": seeds,
         "first_seed": first_seed or None,
         **cell.protocol.model_dump(exclude_defaults=True, exclude={"injected"}),
+        "threshold": cell.protocol.threshold,  # a record's default is not the command's
         "metrics": metrics if set(metrics).difference(DEFAULT_METRICS) else None,
         "curves": any(record.curves for row in rows for record in row.records) or None,
         "names": {row.method: row.name for row in rows if row.name != row.method} or None,

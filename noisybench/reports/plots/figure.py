@@ -174,7 +174,7 @@ def _look(line: Line, looks: dict[str, Style]) -> dict[str, Any]:
 
 def _legend(figure: Figure, panels: Sequence[Panel], looks: dict[str, Style], width: float, caption: str) -> None:
     lines = [line for panel in panels for line in panel.lines]
-    entries = {f"{line.name} {line.marks}".strip() + " (not swept)" * line.level: _look(line, looks) for line in lines}
+    entries = {line.label + " (not swept)" * line.level: _look(line, looks) for line in lines}
     entries |= {panel.ceiling.name: _CEILING for panel in panels if panel.ceiling}
     labels = [_wrapped(label, 4) for label in entries]
     longest = max(len(part) for label in labels for part in label.splitlines())

@@ -8,7 +8,7 @@ from typing import Any
 
 from noisybench.contracts import InputError
 from noisybench.registry.catalogue import suggestion
-from noisybench.reports.boards import Row, Selection, bare_name, grouped, row_order
+from noisybench.reports.boards import Row, Selection, bare_name, grouped, row_order, signs
 from noisybench.reports.plots.axes import NOISE, TRUSTED, Axis, Value, candidates, in_order
 from noisybench.results.records import REFERENCE_METHOD, Record
 
@@ -23,8 +23,8 @@ class Line:
     """True for a single row that the x axis says nothing about, which is drawn right across."""
 
     @property
-    def marks(self) -> str:
-        return "".join(dict.fromkeys(mark for row in self.rows.values() for mark in row.marks))
+    def label(self) -> str:
+        return f"{self.name} {signs(self.rows.values())}".strip()
 
 
 @dataclass(frozen=True)
