@@ -4,14 +4,17 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from noisybench.contracts import Task
 from noisybench.datasets.finding import find_source
 from noisybench.datasets.loading import Loaded, read
 from noisybench.models import DEFAULT_METHOD
 from noisybench.models.building import Training, train_model
 from noisybench.models.model_folder import require_room
-from noisybench.models.preparing import choose
+from noisybench.models.preparing import choose, prepare
 from noisybench.models.restoring import require_saving_code
 from noisybench.models.rules import rules_of
+from noisybench.pipeline.encoding import Encoded
+from noisybench.pipeline.learning import Setup
 from noisybench.registry.catalogue import BACKBONES, METHODS
 
 logger = logging.getLogger(__name__)
@@ -44,7 +47,13 @@ def fit(
     data = _load(str(dataset))
     choice = choose(data, method, backbone, rules.protocol, rules.device)
     logger.info("Training %s on %s.", choice.method.label, data.label)
-    training = train_model(data, choice, rules.seed, rules.device)
+
+    def prepare_if_it_fits(data: Loaded, setup: Setup, seed: int, device: str) -> tuple[Task, Encoded]:
+        task, encoded = prepare(data, setup, seed, device)
+        require_room(folder, sum(value.nbytes for value in encoded.state.values()))
+        return task, encoded
+
+    training = train_model(data, choice, rules.seed, rules.device, prepare_if_it_fits)
     training.save(folder)
     for warning in training.warnings:
         logger.warning("%s: %s", choice.method.label, warning)

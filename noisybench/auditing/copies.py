@@ -53,6 +53,8 @@ def write_copy(rows: Rows, changed: Pairs, draft: Path, destination: Path) -> Co
 def _own_format(rows: Rows, source: NamedFile, changed: Pairs, labels: Labels, draft: Path) -> tuple[str, Format]:
     if not (isinstance(source.component, Format) and rows.files):
         raise UnsupportedError("its format cannot be written")
+    if rows.have_changed():
+        raise UnsupportedError("the file changed after it was read. Audit it again")
     changes: dict[Path, dict[int, dict[str, bool]]] = {file: {} for file in rows.files}
     for index, label in zip(changed.indices.tolist(), changed.labels.tolist(), strict=True):
         row = changes[rows.files[rows.part_of[index]]].setdefault(int(rows.positions[index]), {})

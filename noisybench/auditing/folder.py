@@ -2,23 +2,33 @@
 
 import itertools
 import logging
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
+from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from noisybench.auditing.copies import PLAIN_TABLE, STEM
 from noisybench.contracts import InputError
+from noisybench.models.disk import advice_for, require_space
 from noisybench.registry.fingerprint import digest, file_digest
 from noisybench.toolkit.files import write_text
 
 logger = logging.getLogger(__name__)
 
 RECORD, ISSUES, LABEL_SHARES, PAGE, RULE = "audit.json", "issues.csv", "label-shares.csv", "review.html", "audit.txt"
+RECORD_FORMAT = 1
+_NAMES = (RECORD, ISSUES, LABEL_SHARES, PAGE, RULE, PLAIN_TABLE, STEM)
+_DRAFT, _LOCK = ".draft-", ".audit-lock"
+
+
+class _Header(BaseModel):
+    format: int = RECORD_FORMAT
 
 
 class Record(BaseModel):
@@ -47,20 +57,18 @@ class AuditFolder:
         self.path = path.expanduser()
         self.record: Record | None = None
         try:
-            self.record = Record.model_validate_json((self.path / RECORD).read_bytes())
+            self.record = _read_record(self.path / RECORD)
         except FileNotFoundError:
             pass
         except OSError as error:
             raise InputError(f"{self.path} cannot hold an audit: {error.strerror}. Choose another --out.") from error
-        except ValidationError:
-            raise InputError(f"{self.path / RECORD} is not an audit's record. Choose another --out.") from None
 
     def require_room(self, inputs: Iterable[Path]) -> None:
         """Before any training: no name that the audit may write is that of an input, or of someone else's file."""
         inputs = [path for path in inputs if path.exists()]
         own = self.record.files if self.record else {}
         copies = [STEM + suffix for path in inputs for suffix in path.suffixes[-2:]]
-        for name in (RECORD, ISSUES, LABEL_SHARES, PAGE, RULE, PLAIN_TABLE, STEM, *copies, *own):
+        for name in (*_NAMES, *copies, *own):
             target = self.path / name
             if not target.exists():
                 continue
@@ -70,43 +78,69 @@ class AuditFolder:
                 raise InputError(f"{target} is not from an audit, and would be replaced. Choose another --out.")
 
     @contextmanager
-    def draft(self) -> Iterator[Path]:
-        """A folder to write in, so that a failure leaves the last audit whole."""
+    def draft(self, size: int = 1) -> Iterator[Path]:
+        """A folder to write at least `size` bytes in, so that a failure leaves the last audit whole."""
         is_new = not self.path.exists()
-        with self._named_faults():
-            self.path.mkdir(parents=True, exist_ok=True)
-            draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=self.path))
-        try:
+        with ExitStack() as stack:
+            with self.writing():
+                for stale in self.path.glob(f"{_DRAFT}*/"):
+                    _clear_if_abandoned(stale)
+                require_space(self.path, size)
+                self.path.mkdir(parents=True, exist_ok=True)
+                stack.callback(lambda: is_new and not any(self.path.iterdir()) and self.path.rmdir())
+                draft = Path(tempfile.mkdtemp(prefix=_DRAFT, dir=self.path))
+                stack.callback(shutil.rmtree, draft, ignore_errors=True)
+                stack.enter_context(FileLock(draft / _LOCK))
             yield draft
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-            if is_new and not any(self.path.iterdir()):
-                self.path.rmdir()
 
     def publish(self, draft: Path, record: Record) -> None:
         """Moves the draft's files in. Any that was edited, and a reviewed copy under a new audit, is set aside."""
-        new = {path.name: _digest(path) for path in sorted(draft.iterdir())}
+        new = {path.name: _digest(path) for path in sorted(draft.iterdir()) if path.name != _LOCK}
         old = dict(self.record.files) if self.record else {}
         loses_review = bool(self.record and self.record.reviewed and not record.reviewed)
-        with self._named_faults():
-            for name in dict.fromkeys([*new, *(name for name in old if name.startswith(STEM))]):
-                target, written = self.path / name, old.pop(name, None)
-                if target.exists():
-                    _clear(target, _digest(target) != written or (loses_review and name.startswith(STEM)))
+        replaced = dict.fromkeys([*new, *(name for name in old if name.startswith(STEM))])
+        record = record.model_copy(update={"files": {name: old[name] for name in old if name not in replaced} | new})
+        with self.writing():
+            write_text(draft / RECORD, record.model_dump_json(indent=2))  # the last step that needs space
+            for name in replaced:
+                if (target := self.path / name).exists():
+                    _clear(target, _digest(target) != old.get(name) or (loses_review and name.startswith(STEM)))
                 if name in new:
                     (draft / name).rename(target)
-            self.record = record.model_copy(update={"files": old | new})
-            write_text(self.path / RECORD, self.record.model_dump_json(indent=2))
+            (draft / RECORD).replace(self.path / RECORD)
+        self.record = record
 
     @contextmanager
-    def _named_faults(self) -> Iterator[None]:
+    def writing(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
+            is_open = isinstance(error, PermissionError)  # as Windows refuses a file that a spreadsheet shows
+            advice = "Close any of its files that is open, or give another --out." if is_open else advice_for(error)
+            raise InputError(f"Cannot write to {self.path}: {error.strerror or error}. {advice}") from error
+
+
+def _read_record(path: Path) -> Record:
+    content = path.read_bytes()
+    try:
+        if (version := _Header.model_validate_json(content).format) > RECORD_FORMAT:
             raise InputError(
-                f"Cannot write to {error.filename or self.path}: {error.strerror}. Close any of the audit's files "
-                "that is open, or choose another --out."
-            ) from error
+                f"{path} has the newer format {version}, and this noisybench reads {RECORD_FORMAT}. Upgrade it."
+            )
+        return Record.model_validate_json(content)
+    except ValidationError:
+        raise InputError(f"{path} is not an audit's record. Choose another --out.") from None
+
+
+def _clear_if_abandoned(draft: Path) -> None:
+    """A running audit holds its draft's lock, and the system frees that of a killed one."""
+    with suppress(OSError):  # which a lock's Timeout is too
+        names = [path.name for path in draft.iterdir()]
+        is_ours = _LOCK in names or all(name in _NAMES or name.startswith(STEM) for name in names)
+        if is_ours and re.fullmatch(rf"{_DRAFT}\w{{8}}", draft.name):
+            with FileLock(draft / _LOCK, blocking=False):
+                pass
+            shutil.rmtree(draft)
 
 
 def _clear(target: Path, is_work: bool) -> None:

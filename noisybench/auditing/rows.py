@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from noisybench.contracts import Array, DatasetSource, Format, Labels, Split
+from noisybench.contracts import Array, DatasetSource, Format, InputError, Labels, Split
 from noisybench.datasets.content import array_digest
 from noisybench.datasets.loading import Loaded, read
 from noisybench.registry.catalogue import Named
 from noisybench.registry.fingerprint import digest
+
+Stamps: TypeAlias = dict[Path, tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Rows:
     """One for each part, or none."""
     part_of: Array
     positions: Array
+    stamps: Stamps
+    """Of the source's files, from just before they were read."""
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -70,9 +75,22 @@ class Rows:
         pair = f"{self.part_of[index]} {self.positions[index]} {self.names[label]}".encode(errors="replace")
         return "k" + hashlib.sha256(self.data.digests["train"][index] + pair).hexdigest()[:10]
 
+    def have_changed(self) -> bool:
+        """Whether the source would now give other rows or labels."""
+        try:
+            return _stamps(self.source) != self.stamps and read_rows(self.source).version != self.version
+        except InputError:
+            return True
+
+
+def input_paths(source: Named[DatasetSource]) -> list[Path]:
+    reader = source.component
+    own = [reader.path, *reader.split_files().values()] if isinstance(reader, Format) else []
+    return [*own, *(reader.origins() or ())]
+
 
 def read_rows(source: Named[DatasetSource]) -> Rows:
-    dataset = read(source)
+    stamps, dataset = _stamps(source), read(source)
     splits = [split.numbered() for split in dataset.splits.values()]
     known = source.component.split_files() if isinstance(source.component, Format) else {}
     files = tuple(known[name] for name in dataset.splits) if known.keys() == dataset.splits.keys() else ()
@@ -84,7 +102,11 @@ def read_rows(source: Named[DatasetSource]) -> Rows:
         merged, files, part_of = merged.take(np.argsort(merged.positions)), (known["train"],), np.zeros_like(part_of)
         parts = (files[0].name,)
     whole = Loaded(source.label, replace(dataset, train=merged, validation=None, test=None))
-    return Rows(source, whole, parts, files, part_of, np.asarray(merged.positions))
+    return Rows(source, whole, parts, files, part_of, np.asarray(merged.positions), stamps)
+
+
+def _stamps(source: Named[DatasetSource]) -> Stamps:
+    return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in input_paths(source) if path.is_file()}
 
 
 def _joined(splits: Sequence[Split]) -> Split:

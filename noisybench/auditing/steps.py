@@ -15,7 +15,7 @@ from noisybench.auditing.decisions import read_decisions
 from noisybench.auditing.findings import Findings, Options
 from noisybench.auditing.folder import ISSUES, LABEL_SHARES, PAGE, RECORD, RULE, AuditFolder, Record
 from noisybench.auditing.page import write_page
-from noisybench.auditing.rows import read_rows
+from noisybench.auditing.rows import input_paths, read_rows
 from noisybench.contracts import DatasetSource, Format, InputError
 from noisybench.datasets.finding import find_source
 from noisybench.registry.catalogue import Named
@@ -56,14 +56,17 @@ class Audit:
 
 def find_issues(dataset: str, out: Path, options: Options) -> Audit:
     source, folder = find_source(dataset), AuditFolder(out)
-    folder.require_room(_inputs(source))
+    folder.require_room(input_paths(source))
     rows = read_rows(source)
     for note in rows.data.dataset.notes:
         logger.info("%s: %s", source.label, note)
-    with folder.draft() as draft:  # first, so that a folder that cannot be written wastes no training
+    # First, so that a folder that cannot be written wastes no training. The copy is about as large as the input.
+    with folder.draft(sum(file.stat().st_size for file in rows.files)) as draft:
         from noisybench.auditing.detecting import detect
 
-        return write_audit(detect(rows, options), options, folder, draft)
+        findings = detect(rows, options)
+        with folder.writing():
+            return write_audit(findings, options, folder, draft)
 
 
 def write_audit(findings: Findings, options: Options, folder: AuditFolder, draft: Path) -> Audit:
@@ -100,7 +103,7 @@ def apply_decisions(dataset: str | None, out: Path, files: Sequence[Path]) -> Au
     if (record := folder.record) is None:
         raise InputError(f"{folder.path} holds no audit: it has no {RECORD}. Name the audit's folder with --out.")
     source = find_source(dataset) if dataset else _recorded_source(folder.path, record)
-    folder.require_room(_inputs(source))
+    folder.require_room(input_paths(source))
     rows = read_rows(source)
     if rows.version != record.version:
         raise InputError(
@@ -108,7 +111,7 @@ def apply_decisions(dataset: str | None, out: Path, files: Sequence[Path]) -> Au
             "or audit it again; your decisions are kept, and still apply to each row that has its old place and input."
         )
     decisions = read_decisions(files, rows)
-    with folder.draft() as draft:
+    with folder.draft() as draft, folder.writing():
         copy = write_copy(rows, decisions.changed, draft, folder.path)
         rule = summary.copy_lines(copy, folder.path, record.flagged, decisions, files)
         return _published(folder, draft, record.model_copy(update={"reviewed": True}), copy, rule, rule)
@@ -122,12 +125,6 @@ def _published(
     folder.publish(draft, record)
     shares = (record.missing_share, record.spurious_share)
     return Audit(folder.path, *shares, record.flagged, folder.path / copy.name, copy.dataset, "\n".join(printed))
-
-
-def _inputs(source: Named[DatasetSource]) -> list[Path]:
-    reader = source.component
-    own = [reader.path, *reader.split_files().values()] if isinstance(reader, Format) else []
-    return [*own, *(reader.origins() or ())]
 
 
 def _relative_paths(reader: DatasetSource) -> dict[str, Path]:

@@ -45,7 +45,7 @@ class NoisyLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         epochs: int | None = None,
         validation: float = 0.1,
         threshold: float | str | None = None,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | np.random.Generator | None = 0,
         device: str = "auto",
         threads: int = 1,
     ) -> None:
@@ -72,9 +72,8 @@ class NoisyLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         trusted: true for each row whose labels were checked. crossfit uses it, and some methods need it.
         groups: rows with equal values stay on one side of the validation split, and in one fold.
         """
-        seed = np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state
         given = {name: getattr(self, name) for name in ("epochs", "validation", "threshold", "device", "threads")}
-        rules, data = rules_of(seed, **given), _loaded(X, y, trusted, groups)
+        rules, data = rules_of(_seed(self.random_state), **given), _loaded(X, y, trusted, groups)
         choice = choose(data, self._spec("method"), self._spec("backbone"), rules.protocol, rules.device)
         self.training_ = train_model(data, choice, rules.seed, rules.device, prepare_in_memory)
         described = self.training_.model.description
@@ -134,6 +133,14 @@ class NoisyLabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         if (part, spec.name) == ("backbone", "auto"):  # which takes no options; it is the same for features and text
             spec = Spec(automatic_backbone("features", self.device), spec.options)
         return str(Spec(spec.name, {**spec.options, **options}))
+
+
+def _seed(random_state: Any) -> Any:
+    """A generator gives another seed for each fit, as in scikit-learn."""
+    if isinstance(random_state, np.random.RandomState):
+        return random_state.randint(2**31 - 1)
+    is_drawn = random_state is None or isinstance(random_state, np.random.Generator)
+    return np.random.default_rng(random_state).integers(2**31) if is_drawn else random_state
 
 
 def _loaded(X: Any, y: Any, trusted: Any, groups: Any) -> Loaded:

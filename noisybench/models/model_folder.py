@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,23 +16,26 @@ from pydantic import ValidationError
 
 from noisybench.contracts import InputError
 from noisybench.models.description import MODEL_FORMAT, MODEL_TYPE, Description
+from noisybench.models.disk import advice_for, require_space
 from noisybench.models.model import TrainedModel
 from noisybench.toolkit.files import atomic_write, write_text
 
 DESCRIPTION, WEIGHTS, ENCODER, HELD_OUT = "model.json", "weights.safetensors", "encoder.npz", "held-out.csv"
 _FILES = (WEIGHTS, ENCODER, HELD_OUT, DESCRIPTION)
+_HELD_OUT_HEADER = b"label,precision,recall,F1,support,predicted,correct,training_positives\n"
 
 
-def require_room(folder: Path) -> None:
-    """A model may go where there is nothing, into an empty folder, or in the place of another model."""
+def require_room(folder: Path, size: int = 1) -> None:
+    """A model of `size` bytes may go where there is nothing, into an empty folder, or in the place of another."""
     with _writing(folder):
         if folder.is_dir():
             if any(not path.name.startswith(".") for path in folder.iterdir()) and not _holds_model(folder):
                 raise InputError(f"{folder} holds other files, and no model. Give a new or an empty folder.")
+            if (folder / HELD_OUT).exists() and not (folder / HELD_OUT).read_bytes().startswith(_HELD_OUT_HEADER):
+                raise InputError(f"{folder / HELD_OUT} is not as `fit` wrote it. Move it, or give another --out.")
         elif os.path.lexists(folder):
             raise InputError(f"{folder} is a file, and a model is a folder. Give a new or an empty folder.")
-        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
+        require_space(folder, size)
 
 
 def save_model(model: TrainedModel, held_out_csv: str, folder: Path) -> None:
@@ -128,4 +130,4 @@ def _writing(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Give another --out.") from error
+        raise InputError(f"Cannot write to {folder}: {error.strerror or error}. {advice_for(error)}") from error

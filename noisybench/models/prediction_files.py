@@ -5,6 +5,7 @@ import json
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -16,6 +17,7 @@ import pyarrow.parquet
 from scipy.special import expit
 
 from noisybench.contracts import Array, InputError
+from noisybench.models.disk import advice_for, require_space
 from noisybench.models.model import above
 from noisybench.models.wording import id_cell
 from noisybench.toolkit.files import atomic_write
@@ -31,6 +33,7 @@ SCORE = "score_"
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _SUFFIXES = (*_DELIMITERS, ".jsonl", ".parquet")
 _PAIRS_AT_ONCE = 1 << 22
+_START = 20
 _UNFIT_FOR_A_PLAIN_LIST = re.compile(r"""[,;|\r\n]|^[\s=+\-@"'(\[{]""")
 
 
@@ -50,18 +53,15 @@ class Predictions:
 
     def write(self, path: Path) -> None:
         suffix = path.suffix.lower()
-        try:
-            with atomic_write(path) as file:
-                if suffix == ".jsonl":
-                    _write_json_lines(self._blocks(), file)
-                elif suffix == ".parquet":
-                    with pyarrow.parquet.ParquetWriter(file, self._block(0, 1).schema) as writer:
-                        for block in self._blocks():
-                            writer.write_table(block)
-                else:
-                    self._write_delimited(file, _DELIMITERS[suffix])
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror or error}. Give another --out.") from error
+        with _writing(path), atomic_write(path) as file:
+            if suffix == ".jsonl":
+                _write_json_lines(self._blocks(), file)
+            elif suffix == ".parquet":
+                with pyarrow.parquet.ParquetWriter(file, self._block(0, 1).schema) as writer:
+                    for block in self._blocks():
+                        writer.write_table(block)
+            else:
+                self._write_delimited(file, _DELIMITERS[suffix])
 
     def _blocks(self) -> Iterator[pa.Table]:
         step = max(1, _PAIRS_AT_ONCE // len(self.label_names))
@@ -100,27 +100,39 @@ def require_writable(path: Path, source: Path | None) -> None:
     """Only earlier predictions are ever replaced."""
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"{path}: predictions are written to a file that ends in {', '.join(_SUFFIXES)}.")
+    with _writing(path):
+        if path.exists():
+            if source and path.samefile(source):
+                raise InputError(f"{path} is the file to predict, and is never overwritten. Give another --out.")
+            if not path.is_file() or (path.stat().st_size and not _are_predictions(_own_columns(path))):
+                raise InputError(f"{path} exists, and holds more than earlier predictions. Give another --out.")
+        require_space(path.parent)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
     try:
-        if not path.exists():
-            return
-        if source and path.samefile(source):
-            raise InputError(f"{path} is the file to predict, and is never overwritten. Give another --out.")
-        if not path.is_file() or (path.stat().st_size and not _are_predictions(_column_names(path))):
-            raise InputError(f"{path} exists, and holds more than earlier predictions. Give another --out.")
+        yield
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. Give another --out.") from error
+        raise InputError(f"Cannot write {path}: {error.strerror or error}. {advice_for(error)}") from error
 
 
-def _column_names(path: Path) -> list[str]:
+def _own_columns(path: Path) -> list[str]:
+    """None unless the file starts just as `write` starts one: a spreadsheet or a script saves it in its own way."""
     suffix = path.suffix.lower()
     try:
         if suffix == ".parquet":
-            return pyarrow.parquet.read_schema(path).names
-        with path.open(encoding="utf-8-sig", newline="") as file:
+            schema = pyarrow.parquet.read_schema(path)
+            return [] if schema.metadata else schema.names
+        with path.open(encoding="utf-8", newline="") as file:
+            start = file.read(_START)
+            file.seek(0)
             if suffix == ".jsonl":
-                return list(json.loads(file.readline()).keys())
-            return next(csv.reader(file, delimiter=_DELIMITERS[suffix]), [])
-    except (ValueError, AttributeError, csv.Error):
+                return list(json.loads(file.readline()).keys()) if re.match(r'\{"id":\S', start) else []
+            delimiter = _DELIMITERS[suffix]
+            is_own = start.startswith(f'"id"{delimiter}"labels"')
+            return next(csv.reader(file, delimiter=delimiter)) if is_own else []
+    except (ValueError, csv.Error):
         return []
 
 

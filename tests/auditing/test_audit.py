@@ -1,7 +1,6 @@
 """`noisybench audit`, mostly with a method whose verdict is scripted."""
 
 import base64
-import csv
 import html
 import io
 import json
@@ -29,70 +28,8 @@ from noisybench.auditing.steps import write_audit
 from noisybench.contracts import Diagnostics, InputError, Rates
 from noisybench.datasets.finding import find_source
 from noisybench.registry.catalogue import METHODS
+from tests.auditing.scripted import AUDIT, copied, decided, flat, lines, save
 from tests.support import toy_dataset
-
-NAMES = ["007", "1-2", "7", "<b>", "=sum", "café"]
-TEXTS = ["=1+1 and more", '</script><script>document.title="run"</script>', 'two\n"lines", here', "plain words"]
-LABELS = [["007", "7"], ["<b>"], ["=sum", "1-2"], ["café"]]
-SCORES = {(0, "007"): 0.9, (1, "=sum"): 0.8, (2, "1-2"): 0.7, (0, "café"): 0.50001, (3, "7"): 0.5, (3, "<b>"): 0.2}
-AUDIT = ["--method", "nem", "--device", "cpu"]
-
-
-@pytest.fixture
-def verdict(monkeypatch):
-    """Sets what nem finds, and collects the tasks that it is given."""
-
-    def script(scores=SCORES, **diagnostics):
-        tasks = []
-
-        def audit(self, task, trainer):
-            tasks.append(task)
-            suspicion = np.zeros(task.labels.shape, np.float32)
-            for (row, name), score in scores.items():
-                suspicion[row, task.label_names.index(name)] = score
-            return Diagnostics(suspicion=suspicion, **diagnostics)
-
-        monkeypatch.setattr(METHODS.load("nem"), "audit", audit)
-        return tasks
-
-    return script
-
-
-@pytest.fixture
-def tickets(cli, verdict):
-    verdict()
-    columns = {"id": ["-1", "002", "c", "d"], "text": [f"{text} shared words" for text in TEXTS]}
-    pd.DataFrame(columns | {"labels": ["|".join(row) for row in LABELS]}).to_csv("tickets.csv", index=False)
-
-
-@pytest.fixture
-def audited(cli, tickets):
-    result = cli("audit", "tickets.csv", *AUDIT)
-    assert result.exit_code == 0, result.stderr
-    return result
-
-
-def lines(path="audit/issues.csv"):
-    return list(csv.DictReader(io.StringIO(Path(path).read_text("utf-8-sig"))))
-
-
-def save(path, records, encoding="utf-8", **dialect):
-    with Path(path).open("w", newline="", encoding=encoding) as file:
-        writer = csv.DictWriter(file, records[0], **dialect)
-        writer.writeheader()
-        writer.writerows(records)
-
-
-def decided(*words):
-    return [line | {"decision": word} for line, word in zip(lines(), words, strict=False)]
-
-
-def copied(path="audit/corrected.csv"):
-    return [line["labels"] for line in lines(path)]
-
-
-def flat(text):
-    return " ".join(text.split())
 
 
 def test_it_finds_planted_errors(cli):

@@ -167,3 +167,10 @@ def test_bad_use_is_named(fitted):
             fitted.predict(inputs)
     with pytest.raises(ValueError, match="no option 'alpah'"):
         quick("ilaco").set_params(method__alpah=1).fit(X, Y)
+
+
+@pytest.mark.parametrize("generator", [np.random.RandomState, np.random.default_rng])
+def test_a_generator_is_a_random_state(generator):
+    first, same, other = (quick(random_state=generator(seed), epochs=1).fit(X, Y) for seed in (0, 0, 1))
+    assert np.array_equal(first.predict_proba(X), same.predict_proba(X))
+    assert not np.array_equal(first.predict_proba(X), other.predict_proba(X))

@@ -1,6 +1,7 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -152,3 +153,19 @@ def test_a_backbones_own_files_are_found_from_anywhere_and_must_not_change(tmp_p
         spoil(tmp_path / "bert/weights.bin")
         with pytest.raises(InputError, match=r"weights\.bin changed or cannot be found"):
             noisybench.load_model(".")
+
+
+def test_a_users_own_file_in_the_place_of_the_figures_is_not_replaced(cli, folder):
+    data = write_csv(toy_table(), folder / "held-out.csv")
+    before = contents(folder)
+    ran = cli("fit", data, "--out", folder, *QUICK_FLAGS)
+    assert (ran.exit_code, "held-out.csv is not as `fit` wrote it" in ran.stderr, contents(folder)) == (2, True, before)
+
+
+@pytest.mark.parametrize("free", [0, 100])
+def test_a_full_disk_is_named_before_any_training(cli, monkeypatch, free):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=free))
+    monkeypatch.setattr(METHODS.load("bce"), "fit", lambda *_: pytest.fail("it trained"))
+    ran = cli("fit", write_csv(toy_table(), "a.csv"), "--out", "model", *QUICK_FLAGS)
+    assert (ran.exit_code, Path("model").exists()) == (2, False)
+    assert ran.stderr.splitlines()[-1].startswith("Error: Cannot write to model: No space left")

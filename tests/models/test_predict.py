@@ -1,5 +1,7 @@
 import json
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -202,3 +204,23 @@ def test_coco_images_need_no_annotations(tmp_path):
     Image.new("RGB", (2, 2)).save(tmp_path / "a.png")
     rows = new_rows(tmp_path, "a.json", json.dumps({"images": [{"id": 4, "file_name": "a.png"}]}), "image")
     assert (rows.inputs.tolist(), rows.ids.tolist()) == ([str(tmp_path / "a.png")], ["4"])
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
+def test_a_table_that_only_has_the_columns_of_predictions_is_not_replaced(cli, models, suffix):
+    own, out = pd.DataFrame({"id": ["a"], "labels": ["bug"], "score_bug": [0.5]}), Path(f"own{suffix}")
+    if suffix == ".jsonl":
+        out.write_text(json.dumps(own.iloc[0].to_dict()))
+    else:
+        (own.to_csv if suffix == ".csv" else own.to_parquet)(out, index=False)
+    content = out.read_bytes()
+    ran = cli("predict", models / "text", write_csv(toy_table(), "a.csv"), "--out", out)
+    assert (ran.exit_code, out.read_bytes()) == (2, content)
+    out.unlink()
+    assert [cli("predict", models / "text", "a.csv", "--out", out).exit_code for _ in range(2)] == [0, 0]
+
+
+def test_a_full_disk_is_named_before_anything_is_read(cli, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=0))
+    ran = cli("predict", "no-model", write_csv(toy_table(), "a.csv"), "--out", "out/new.csv")
+    assert (ran.exit_code, ran.stderr.startswith("Error: Cannot write out/new.csv: No space left")) == (2, True)
