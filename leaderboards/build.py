@@ -9,12 +9,15 @@ from typing import Annotated
 
 import typer
 
-from leaderboards.board import ROOT, BoardFolder, board_folders, results_csv
+from leaderboards.board import ROOT, board_folders, board_page, results_csv
+from leaderboards.staleness import is_stale, listed
 from noisybench.cli import flags
 from noisybench.cli.console import CELL_FAILED, command
 from noisybench.contracts import InputError
+from noisybench.grid.board_folder import BoardFolder
 from noisybench.grid.request import Request
 from noisybench.registry.catalogue import suggestion
+from noisybench.reports.results_csv import read_text
 from noisybench.results.records import DEFAULT_METRICS, Record
 from noisybench.toolkit.files import write_text
 
@@ -31,6 +34,7 @@ def build(
     ),
     root: Annotated[Path, typer.Option(help="The folder of boards.", exists=True, file_okay=False)] = ROOT,
     redraw: Annotated[bool, typer.Option("--redraw", help="Only write board.md again, from results.csv.")] = False,
+    list_stale: Annotated[bool, typer.Option("--stale", help="Only name the boards that are stale.")] = False,
     workers: flags.Workers = None,
     debug: flags.Debug = False,
 ) -> None:
@@ -38,6 +42,11 @@ def build(
     folders = _chosen(root, [name for text in names or [] for name in text.split(",") if name])
     for folder in folders:
         _ = folder.metrics  # a slip in the last grid file is found before the first one trains
+    if list_stale:
+        print(
+            *(f"{folder.path.name}\n" for folder in folders if is_stale(folder, _kept_results(folder))), sep="", end=""
+        )
+        return
     failed = False
     for folder in folders:
         given = {"out": results, "workers": workers, "debug": debug or None}
@@ -46,7 +55,10 @@ def build(
             logger.error("%s has failed cells, so its files are left as they were.", folder.path.name)
             failed = True
         else:
-            _write(folder, {"results.csv": table, "board.md": folder.render(table)})
+            stale = is_stale(folder, table)
+            _write(folder, {"results.csv": table, "board.md": board_page(folder, table, stale)})
+            if (readme := root / "README.md").exists():
+                write_text(readme, listed(read_text(readme), folder.path.name, stale))
     if failed:
         raise typer.Exit(CELL_FAILED)
 
@@ -62,8 +74,8 @@ def _chosen(root: Path, names: list[str]) -> list[BoardFolder]:
 
 def _kept_results(folder: BoardFolder) -> str:
     if not (folder.path / "results.csv").exists():
-        raise InputError(f"{folder.path.name} has no results.csv to redraw. Build it first.")
-    return (folder.path / "results.csv").read_text(encoding="utf-8")
+        raise InputError(f"{folder.path.name} has no results.csv yet. Build it first.")
+    return read_text(folder.path / "results.csv")
 
 
 def _trained_results(folder: BoardFolder, given: Mapping[str, object]) -> str | None:

@@ -13,6 +13,10 @@ from noisybench.reports.rankings import make_rankings
 from noisybench.reports.statistics import Estimate
 from noisybench.results.records import Record
 
+COUNTS = ("test_rows", "test_rows_without_label", "labels_without_test_positive")
+CODE_PARTS = ("method", "backbone", "noise_model", "harness")
+NOISE_SIDES = ("missing", "spurious")
+
 
 def cell_rows(records: Sequence[Record]) -> list[dict[str, Any]]:
     """The rows of results.csv."""
@@ -34,6 +38,13 @@ def cell_rows(records: Sequence[Record]) -> list[dict[str, Any]]:
             "processor_seconds": record.processor_seconds,
             "model_size": record.model_size,
             **{detection_column(measure.name): record.detection.get(measure.name) for measure in MEASURES},
+            "rate": record.cell.rate,
+            "caption": record.data.caption,
+            "labels": record.data.labels,
+            **{name: record.counts.get(name) for name in COUNTS},
+            **{f"measured {side}": record.measured_noise.get(side) for side in NOISE_SIDES},
+            "data_hash": record.data.hash,
+            **{f"code {part}": record.sources.get(part) for part in CODE_PARTS},
         }
         for record in ordered
     ]

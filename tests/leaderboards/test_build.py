@@ -1,8 +1,13 @@
+import csv
+import shutil
+
 import pytest
 import typer
 
-from leaderboards.board import read_rows
 from leaderboards.build import build
+from noisybench.datasets import remembering
+from noisybench.grid import planned
+from tests.leaderboards.notices import wrong_notices
 
 GRID = """
 datasets = "yeast"
@@ -35,11 +40,13 @@ def built(root, *names, **more):
 
 def test_boards_share_cells_and_each_holds_only_its_own(boards):
     built(boards, "one,two")
-    one, two = (read_rows((boards / name / "results.csv").read_text()) for name in ("one", "two"))
+    one, two = (
+        list(csv.DictReader((boards / name / "results.csv").read_text().splitlines())) for name in ("one", "two")
+    )
     assert [row["method"] for row in one] == ["bce", "bce", "gce"]
     assert [(row["name"], row["grids"]) for row in two[1:]] == [
         ("bce", "grid.toml; grid-more.toml"),
-        ("=GCE", "grid-more.toml"),
+        ("'=GCE", "grid-more.toml"),
         ("sce", "grid.toml"),
     ]
     assert (one[2]["seconds"], "R@2" in one[0], "R@2" in two[0]) == (two[2]["seconds"], True, False)
@@ -56,3 +63,31 @@ def test_a_failed_cell_or_an_unknown_board_writes_nothing(boards, name, status):
     with pytest.raises(typer.Exit) as stopped:
         built(boards, name)
     assert (stopped.value.exit_code, list(boards.glob("*/results.csv"))) == (status, [])
+
+
+def test_a_board_is_stale_once_its_code_or_its_grid_changes_and_keeps_its_keys(boards, monkeypatch, capsys):
+    shutil.rmtree(boards / "bad")
+    readme = "| [one](one/board.md) | 1 |\n| [two](two/board.md) | 2 |\n"
+    (boards / "README.md").write_text(readme)
+    built(boards)
+    tables = {path: path.read_bytes() for path in boards.glob("*/results.csv")}
+    monkeypatch.setattr(remembering, "open_dataset", pytest.fail)
+    assert (wrong_notices(boards), (boards / "README.md").read_text()) == ([], readme)
+
+    grid = (boards / "two/grid.toml").read_text()
+    (boards / "two/grid.toml").write_text(grid.replace('"sce"', '"elr"'))
+    assert wrong_notices(boards) == ["two is stale and does not say so"]
+    capsys.readouterr()
+    built(boards, list_stale=True)
+    assert capsys.readouterr().out == "two\n"
+    (boards / "two/grid.toml").write_text(grid)
+
+    with monkeypatch.context() as changed:
+        changed.setattr(planned, "RESULTS_VERSION", 0)
+        assert wrong_notices(boards) == [f"{name} is stale and does not say so" for name in ("one", "two")]
+        built(boards, redraw=True)
+        assert (wrong_notices(boards), "**Stale:**" in (boards / "one/board.md").read_text()) == ([], True)
+    assert wrong_notices(boards) == [f"{name} is fresh and says it is stale" for name in ("one", "two")]
+    built(boards, redraw=True)
+    assert (wrong_notices(boards), (boards / "README.md").read_text()) == ([], readme)
+    assert tables == {path: path.read_bytes() for path in tables}

@@ -1,19 +1,23 @@
-"""Holds each committed board.md to its results.csv, and that to its grid files. These need no data and no torch."""
+"""Holds each committed board.md to its results.csv, and that to its grid files. These need no data."""
 
+import csv
+import io
 import shutil
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
-from leaderboards.board import BoardFolder, board_folders, read_rows, results_csv
+from leaderboards.board import ROOT, board_folders, board_page, results_csv
 from leaderboards.build import machine_path
 from noisybench.datasets.finding import find_source
+from noisybench.grid.board_folder import BoardFolder
 from noisybench.registry.catalogue import DATASETS
 from noisybench.reports import markdown
 from noisybench.reports.boards import make_boards
 from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import Protocol
+from tests.leaderboards.notices import wrong_notices
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/results-format-1"
 SETTINGS = ("dataset", "backbone", "noise_model", "rate", "trusted", "method", *Protocol.model_fields)
@@ -21,7 +25,7 @@ SETTINGS = ("dataset", "backbone", "noise_model", "rate", "trusted", "method", *
 
 def check(folder):
     results, board = ((folder.path / name).read_text(encoding="utf-8") for name in ("results.csv", "board.md"))
-    rows = read_rows(results)
+    rows = list(csv.DictReader(io.StringIO(results)))
     assert all(row["status"] in ("ok", "skipped") for row in rows), "a cell failed"
     assert not machine_path(results + board)
 
@@ -41,12 +45,17 @@ def check(folder):
         assert sorted(found) == list(wanted), "other seeds than the grid file asks for"
 
     advice = f"board.md does not follow from results.csv: make leaderboards ONLY={folder.path.name} FLAGS=--redraw"
-    assert board == folder.render(results), advice
+    assert board == board_page(folder, results, folder.says_stale), advice
 
 
 @pytest.mark.parametrize("folder", board_folders(), ids=lambda folder: folder.path.name)
 def test_a_committed_board_follows_from_its_results(folder):
     check(folder)
+
+
+def test_just_the_stale_boards_say_so():
+    wrong = wrong_notices(ROOT)
+    assert not wrong, f"{'; '.join(wrong)}. Build them again, or mend the notices: make leaderboards FLAGS=--redraw"
 
 
 @pytest.fixture
@@ -58,7 +67,7 @@ def sample(tmp_path, monkeypatch):
     records = [record for record in ResultsFolder(FIXTURE).records() if record.cell.method in ("bce", "nem")]
     folder, results = BoardFolder(tmp_path), results_csv(records, defaultdict(lambda: ["grid.toml"]))
     (tmp_path / "results.csv").write_text(results, encoding="utf-8")
-    (tmp_path / "board.md").write_text(folder.render(results), encoding="utf-8")
+    (tmp_path / "board.md").write_text(board_page(folder, results, stale=False), encoding="utf-8")
     return folder, records
 
 

@@ -1,0 +1,66 @@
+"""Whether today's code would train a committed board's cells again. It reads no dataset."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from pydantic import Field
+
+from noisybench.contracts import Dataset, DatasetSource, InputError, InputKind
+from noisybench.datasets.remembering import Absent
+from noisybench.grid.board_folder import BoardFolder
+from noisybench.grid.expansion import expand_cells
+from noisybench.grid.planned import PlannedCell
+from noisybench.grid.request import Request
+from noisybench.grid.resolved import DatasetGrid, resolve
+from noisybench.registry.catalogue import Named
+from noisybench.results.records import DataSummary
+
+
+class _Unread(DatasetSource):
+    """Stands for a dataset, whether or not it is on this machine."""
+
+    kind: InputKind = Field(exclude=True)  # or it would be part of the dataset's label
+
+    def load(self) -> Dataset:
+        raise InputError("A board's keys are worked out without its data.")
+
+    def absence(self) -> str:
+        return "It is not read."
+
+    def expected_kind(self) -> InputKind:
+        return self.kind
+
+
+def is_stale(folder: BoardFolder, results: str) -> bool:
+    """Unless the grid files ask for just the cells of `results`, and give them the keys that they have there."""
+    records = folder.records(results)
+    data = {record.cell.dataset: record.data for record in records}
+    asked = (planned for request in folder.requests.values() for planned in _cells(request))
+    return {(planned.cell, _key(planned, data)) for planned in asked} != {(each.cell, each.key) for each in records}
+
+
+def listed(readme: str, name: str, stale: bool) -> str:
+    """The README, whose list says after this board's link whether it is stale."""
+    link = re.escape(f"| [{name}]({name}/board.md)")
+    return re.sub(rf"(?m)^({link})( \(stale\))?", rf"\1{' (stale)' * stale}", readme)
+
+
+def _cells(request: Request) -> Iterator[PlannedCell]:
+    grid = resolve(request)
+    yield from expand_cells(replace(grid, datasets=list(map(_unread, grid.datasets)), dry_run=True), "cpu")
+
+
+def _unread(part: DatasetGrid) -> DatasetGrid:
+    # Only the built-in datasets, which are never absent, do not say their kind.
+    kind = part.source.component.expected_kind() or "features"
+    return replace(part, source=Named(part.source.label, _Unread(kind=kind)))
+
+
+def _key(planned: PlannedCell, data: Mapping[str, DataSummary]) -> str | None:
+    """None where it cannot be known: for a dataset that the board lacks, or without a file that a part reads."""
+    if planned.cell.dataset not in data or planned.missing_files:
+        return None
+    known = Absent(planned.cell.dataset, planned.data.profile.kind)
+    known.profile = known.profile.model_copy(update={"summary": data[planned.cell.dataset]})
+    return replace(planned, data=known, dry_run=False).header.key
