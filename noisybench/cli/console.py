@@ -4,6 +4,7 @@ import functools
 import logging
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import ParamSpec
 
 import typer
@@ -23,11 +24,12 @@ class _Messages(logging.Handler):
 
 
 def command(function: Callable[P, None]) -> Callable[P, None]:
-    """Shows the harness's messages, and turns bad input into one message and exit status 2."""
+    """Shows the harness's messages, and turns bad input or a full disk into one message and exit status 2."""
 
     @functools.wraps(function)
     def guarded(*arguments: P.args, **keywords: P.kwargs) -> None:
         from noisybench.contracts import InputError
+        from noisybench.results.disk import is_full
 
         logger, messages = logging.getLogger("noisybench"), _Messages()
         logger.setLevel(logging.INFO)
@@ -36,6 +38,12 @@ def command(function: Callable[P, None]) -> Callable[P, None]:
             function(*arguments, **keywords)
         except InputError as error:
             logger.error("%s", error)
+            raise typer.Exit(BAD_INPUT) from None
+        except OSError as error:
+            if not is_full(error):
+                raise
+            place = f" to {Path(error.filename).parent}" if error.filename else ""
+            logger.error("Cannot write%s: %s. Make room, then give the same command again.", place, error.strerror)
             raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt:
             logger.info("Interrupted. Finished work is kept, and the same command carries on.")

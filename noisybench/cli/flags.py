@@ -27,6 +27,7 @@ Threshold = Annotated[str | None, _flag("For F1: validation (default), nominal, 
 Validation = Annotated[str | None, _flag("Share of training rows held out for validation. Default: 0.1.", "SHARE")]
 Out = Annotated[Path | None, _flag("The results folder. Default: results.", "FOLDER")]
 Workers = Annotated[int | None, _flag("Cells trained at once. Default: one for each core.", "N")]
+TimeLimit = Annotated[str | None, _flag("Fail a cell that takes longer, as in 90s, 30m or 2h. Default: none.", "TIME")]
 Threads = Annotated[int | None, _flag("Threads of each cell; changes the last digits. Default: 1.", "N")]
 Device = Annotated[str | None, _flag("auto (default), cpu, cuda or cuda:N.", "NAME")]
 Executor = Annotated[str | None, _flag("local (default), or slurm with the grid file's [slurm] table.", "NAME")]

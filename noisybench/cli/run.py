@@ -27,6 +27,7 @@ def run(
     metrics: flags.Metrics = None,
     out: flags.Out = None,
     workers: flags.Workers = None,
+    time_limit: flags.TimeLimit = None,
     threads: flags.Threads = None,
     device: flags.Device = None,
     executor: flags.Executor = None,
@@ -52,21 +53,21 @@ def run(
     """Train methods across noise rates and print the leaderboards."""
     given = flags.as_settings(locals(), ("config", "options", "dry_run"))
 
-    from noisybench.grid.executors.worker import lasting_imports
+    from noisybench.grid.executors.starting import shared_imports
     from noisybench.grid.request import Request, method_options
 
     request = Request.of(given | {"options": method_options(options or [])}, config, dry_run)
 
-    with lasting_imports():
+    with shared_imports(request.wants_workers):
         from noisybench.grid.dry_run import listing
         from noisybench.grid.running import plan_grid, run_grid
         from noisybench.reports.boards import make_boards
 
-    if dry_run:
-        for line in listing(plan_grid(request)):
-            print(printable(line))
-        return
-    ran = run_grid(request)
+        if dry_run:
+            for line in listing(plan_grid(request)):
+                print(printable(line))
+            return
+        ran = run_grid(request)
     print_boards(make_boards(ran.records, ran.plan.grid.metrics))
     if ran.failed:
         raise typer.Exit(CELL_FAILED)

@@ -46,6 +46,7 @@ def tune(
     validation: flags.Validation = None,
     out: flags.Out = None,
     workers: flags.Workers = None,
+    time_limit: flags.TimeLimit = None,
     threads: flags.Threads = None,
     device: flags.Device = None,
     executor: flags.Executor = None,
@@ -61,16 +62,20 @@ def tune(
     """Tune methods on noisy validation labels and write a grid file."""
     given = flags.as_settings(locals(), _NOT_SETTINGS)
 
-    from noisybench.grid.dry_run import missing_data
-    from noisybench.grid.tuning.running import execute_tuning, plan_tuning
+    from noisybench.grid.executors.starting import shared_imports
+    from noisybench.grid.request import Request
 
-    tuning = plan_tuning(given, config, write, trials, trial_seeds, dry_run)
-    if dry_run:
-        _print_studies(tuning.studies, tuning.budget.trial_seeds)
-        for text in missing_data(tuning.grid, (study.seeds[0] for study in tuning.studies)):
-            print(printable(text))
-        return
-    execute_tuning(tuning)
+    with shared_imports(Request.of(given, config, dry_run).wants_workers):
+        from noisybench.grid.dry_run import missing_data
+        from noisybench.grid.tuning.running import execute_tuning, plan_tuning
+
+        tuning = plan_tuning(given, config, write, trials, trial_seeds, dry_run)
+        if dry_run:
+            _print_studies(tuning.studies, tuning.budget.trial_seeds)
+            for text in missing_data(tuning.grid, (study.seeds[0] for study in tuning.studies)):
+                print(printable(text))
+            return
+        execute_tuning(tuning)
     _print_choices(tuning.studies)
     if tuning.file:
         print(printable(f"Run the tuned grid with: noisybench run --config {shlex.quote(str(tuning.file))}"))

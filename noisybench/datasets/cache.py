@@ -1,7 +1,9 @@
 """Named arrays in the cache folder, written once and memory-mapped by every worker."""
 
+import json
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,33 +17,61 @@ _CSR_PARTS = ("data", "indices", "indptr", "shape")
 
 
 def cached(topic: str, key: str, compute: Callable[[], Mapping[str, Matrix]]) -> Path:
-    """The folder that holds `compute()`'s arrays. It appears whole or not at all."""
+    """The folder that holds `compute()`'s arrays. It appears whole or not at all, and is made again if damaged."""
     folder = cache_folder() / topic / key
-    if folder.is_dir():
+    if _is_whole(folder):
         return folder
-    try:
+    with writing_to(folder.parent):
         folder.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder.parent}: {error.strerror}. Set NOISYBENCH_CACHE.") from error
     with FileLock(folder.with_suffix(".lock")):
-        if not folder.is_dir():
+        if not _is_whole(folder):
             arrays = compute()
-            partial = folder.with_suffix(".partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            partial.mkdir()
-            for name, matrix in arrays.items():
-                _save(partial, name, matrix)
-            partial.rename(folder)
+            with writing_to(folder.parent):
+                _store(folder, arrays)
     return folder
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or "No space left"  # numpy reports a short write without its cause
+        raise InputError(f"Cannot write to {folder}: {cause}. Make room, or set NOISYBENCH_CACHE.") from error
 
 
 def load(folder: Path) -> dict[str, Matrix]:
     """Processes share the arrays' memory. A write changes only the writer's own view."""
-    files = {path.stem: np.asarray(np.load(path, mmap_mode="c")) for path in folder.iterdir()}
+    files = {path.stem: np.asarray(np.load(path, mmap_mode="c")) for path in folder.glob("*.npy")}
     for name in [stem.removesuffix("@shape") for stem in files if stem.endswith("@shape")]:
         *parts, shape = (files.pop(f"{name}@{part}") for part in _CSR_PARTS)
         files[name] = sparse.csr_array(tuple(parts), shape=tuple(shape))
     return files
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        return folder.with_suffix(".sizes").read_bytes() == _sizes(folder)
+    except OSError:
+        return False
+
+
+def _sizes(folder: Path) -> bytes:
+    return json.dumps({path.name: path.stat().st_size for path in folder.glob("*.npy")}, sort_keys=True).encode()
+
+
+def _store(folder: Path, arrays: Mapping[str, Matrix]) -> None:
+    partial = folder.with_suffix(".partial")
+    for stale in (folder, partial):
+        shutil.rmtree(stale, ignore_errors=True)
+    try:
+        partial.mkdir()
+        for name, matrix in arrays.items():
+            _save(partial, name, matrix)
+        folder.with_suffix(".sizes").write_bytes(_sizes(partial))
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def _save(folder: Path, name: str, matrix: Matrix) -> None:

@@ -2,11 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from noisybench.contracts import Dataset, DatasetSource, InputError, InputKind
+from noisybench.datasets.cache import writing_to
 from noisybench.datasets.loading import Loaded, Profile, read, with_test_split
 from noisybench.registry.catalogue import Named
 from noisybench.registry.fingerprint import digest, fingerprint
@@ -60,15 +64,13 @@ def open_dataset(source: Named[DatasetSource]) -> Loaded:
         return _load(source)
     software = [RESULTS_VERSION, *map(version, _READING_LIBRARIES), fingerprint(source.component)]
     memo = cache_folder() / "profiles" / f"{digest([source.label, software, sorted(_stamps(origins))])}.json"
-    if memo.exists():
+    with suppress(OSError, ValidationError):  # absent or damaged
         return Remembered(source, memo)
     loaded = _load(source)
     # A user's table may point to images anywhere, which its origins do not cover.
     if not (loaded.dataset.user_file and loaded.dataset.kind == "image"):
-        try:
+        with writing_to(memo.parent):
             write_text(memo, loaded.profile.model_dump_json())
-        except OSError as error:
-            raise InputError(f"Cannot write to {memo.parent}: {error.strerror}. Set NOISYBENCH_CACHE.") from error
     return loaded
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Protocol
 
@@ -29,6 +29,8 @@ class Job:
     """True for a trial of tuning, whose data has no test split."""
     curves: bool = False
     """True to record the test metrics after each epoch."""
+    time_limit: float | None = None
+    """In seconds."""
 
     @property
     def title(self) -> str:
@@ -39,6 +41,11 @@ class Job:
         stored = self.folder.record(self.header.key)
         return stored if stored and stored.written > self.planned else None
 
+    def write(self, record: Record) -> None:
+        # A node's clock may lag behind that of the machine which planned the job and looks for a newer record.
+        written = max(record.written, self.planned + timedelta.resolution)
+        self.folder.write(record.model_copy(update={"written": written}))
+
     def done_by(self, record: Record) -> bool:
         """Whether the record holds all that this job was to find."""
         measured = record.status == "ok" and record.metrics.keys() >= {*self.metrics}
@@ -48,7 +55,10 @@ class Job:
         """For a job that ended without a word. Its checkpoints stay, for the next attempt."""
         stored = self.new_record()
         if not (stored and stored.status == "ok"):
-            self.folder.write(self.header.concluded("failed", reason=reason, traceback=traceback))
+            self.write(self.header.concluded("failed", reason=reason, traceback=traceback))
+
+    def record_overrun(self) -> None:
+        self.record_loss(f"It reached the time limit of {self.time_limit:g} s. Raise --time-limit.", "")
 
 
 class Watcher(Protocol):

@@ -4,7 +4,7 @@ import platform
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -26,7 +26,8 @@ class ProgressFile:
     def __call__(self, progress: str) -> None:
         if time.monotonic() - self.last > 1:
             self.last = time.monotonic()
-            self.path.write_text(progress)
+            with suppress(OSError):  # not worth a cell
+                self.path.write_text(progress)
 
 
 @dataclass

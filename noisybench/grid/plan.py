@@ -72,6 +72,7 @@ def make_jobs(plan: Plan, trials: bool = False) -> list[Job]:
             light=planned.setup.backbone.encodes_to() == "vectors",
             trial=trials,
             curves=plan.grid.settings.curves and not trials,
+            time_limit=plan.grid.settings.time_limit,
         )
         for planned, drawn in zip(plan.pending, draws, strict=True)
     ]

@@ -56,7 +56,7 @@ class GridProgress(Progress):
             left = f", about {bar.time_remaining:.0f} s left" if bar.time_remaining else ""
             logger.info("[%d/%d] %s%s", bar.completed, bar.total, job.title, left)
         if not job.trial and time.monotonic() - self._refreshed > _REFRESH_SECONDS:
-            refresh(job.folder)
+            refresh(job.folder, warn=False)  # the last one does
             self._refreshed = time.monotonic()
 
 

@@ -61,6 +61,10 @@ class Request:
     def settings(self) -> Settings:
         return self.settings_for(None)
 
+    @property
+    def wants_workers(self) -> bool:
+        return not (self.dry_run or self.settings.debug or self.settings.on_slurm)
+
     def settings_for(self, dataset: str | None, rate: float | None = None) -> Settings:
         values: dict[str, Any] = {}
         options: dict[str, dict[str, Any]] = {}

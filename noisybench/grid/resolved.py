@@ -1,7 +1,9 @@
 """A grid's settings, resolved once into built parts. Every name and option is checked here, before any data is read."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from noisybench.contracts import Backbone, DatasetSource, InputError, Method, NoiseModel
 from noisybench.datasets.finding import find_source
@@ -10,10 +12,8 @@ from noisybench.grid.settings import Settings
 from noisybench.pipeline.scoring import canonical_name
 from noisybench.pipeline.suitability import chosen_backbone
 from noisybench.registry.catalogue import BACKBONES, DATASETS, METHODS, NOISE_MODELS, Named
-from noisybench.registry.specs import Spec
+from noisybench.registry.specs import MOST_CELLS, Spec
 from noisybench.results.records import DEFAULT_METRICS, REFERENCE_METHOD, Protocol
-
-MOST_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,20 @@ class Grid:
     rerun: frozenset[str]
     dry_run: bool
 
+    @property
+    def inputs(self) -> Iterator[Path]:
+        """The files and folders that its datasets and noise models read."""
+        for part in self.datasets:
+            yield from part.source.component.origins() or ()
+            yield from (path for model in part.noise_models for path in model.component.files())
+
 
 def resolve(request: Request) -> Grid:
     settings = request.settings
+    _require_few(DATASETS.count(settings.datasets))
     sources = {source.label: source for source in map(find_source, DATASETS.expand(settings.datasets))}
+    for cells in itertools.accumulate(_most_cells(request, label) for label in sources):
+        _require_few(cells)
     return Grid(
         settings=settings,
         datasets=[_on_dataset(request, source) for source in sources.values()],
@@ -57,13 +67,27 @@ def resolve(request: Request) -> Grid:
     )
 
 
+def _most_cells(request: Request, dataset: str) -> int:
+    """Counted without writing any sweep out."""
+    settings = request.settings_for(dataset)
+    at_rates = (request.settings_for(dataset, rate) for rate in settings.noise)
+    methods = sum(METHODS.count(each.methods) + each.references for each in at_rates)
+    tables = NOISE_MODELS.count(settings.noise_model) * BACKBONES.count(settings.backbone) * len(settings.trusted)
+    return methods * tables * settings.seeds
+
+
+def _require_few(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise InputError(
+            f"The grid would have {cells:,} cells or more; the limit is {MOST_CELLS:,}. "
+            "Sweeps multiply, and --seeds is a count."
+        )
+
+
 def _on_dataset(request: Request, source: Named[DatasetSource]) -> DatasetGrid:
     settings = request.settings_for(source.label)
     methods = {rate: _method_specs(request.settings_for(source.label, rate)) for rate in [None, *settings.noise]}
     backbones, noise_models = BACKBONES.expand(settings.backbone), NOISE_MODELS.expand(settings.noise_model)
-    tables = len(noise_models) * len(backbones) * len(settings.trusted)
-    if (count := max(map(len, methods.values())) * tables * len(settings.noise) * settings.seeds) > MOST_CELLS:
-        raise InputError(f"{source.label} would have {count:,} cells; the limit is {MOST_CELLS:,}. --seeds is a count.")
     ceiling = _with_shared_options(Spec(REFERENCE_METHOD), request.settings_for(source.label, 0.0))
     return DatasetGrid(
         source=source,

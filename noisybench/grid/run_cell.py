@@ -3,8 +3,9 @@
 import shutil
 import time
 import traceback
-from datetime import timedelta
+from collections.abc import Callable
 from pathlib import Path
+from zipfile import is_zipfile
 
 import numpy as np
 import torch
@@ -21,36 +22,51 @@ from noisybench.pipeline.learning import Outcome, Setup, fit, fixed_threads, pre
 from noisybench.pipeline.rescoring import with_metrics
 from noisybench.pipeline.tasks import make_task
 from noisybench.registry.catalogue import BACKBONES, METHODS
+from noisybench.results.disk import is_full
+from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import Record
+from noisybench.toolkit.files import write_text
 from noisybench.toolkit.rates import measured_rates
 from noisybench.training.watching import watched_by
 
-_MEMORY_ADVICE = "Out of memory. Try fewer --workers, or a smaller batch, as in --backbone 'NAME[batch_size=16]'."
+OUT_OF_MEMORY = "Out of memory. Try fewer --workers, or a smaller batch, as in --backbone 'NAME[batch_size=16]'."
 
 
-def run_cell(job: Job, device: str) -> None:
+def run_cell(job: Job, device: str, on_start: Callable[[], None] = lambda: None) -> None:
+    """`on_start` is called once no other run has the cell. A full results folder is the one failure that raises."""
     header, folder = job.header, job.folder
     progress = ProgressFile(folder.work_file(header.key, "progress"))
     with folder.lock(header.key):
         new = job.new_record()
         if new and job.done_by(new):
             return  # another run that shares the folder has done it meanwhile
+        on_start()
         checkpoints = _checkpoint_folder(job)
         try:
             record = _train(job, device, progress, checkpoints)
         except UnsupportedError as error:
             record = header.concluded("skipped", reason=str(error))
         except (Exception, SystemExit) as error:
-            out_of_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
-            reason = _MEMORY_ADVICE if out_of_memory else f"{type(error).__name__}: {error}"
+            if _filled(folder, error):
+                raise
+            reason = OUT_OF_MEMORY if _is_out_of_memory(error) else f"{type(error).__name__}: {error}"
             record = header.concluded("failed", reason=reason, traceback=traceback.format_exc())
-        # A node's clock may lag behind that of the machine which planned the job and looks for a newer record.
-        folder.write(record.model_copy(update={"written": max(record.written, job.planned + timedelta.resolution)}))
+        job.write(record)
         shutil.rmtree(checkpoints, ignore_errors=True)
         for path in (progress.path, folder.work_file(header.key, "replaces"), _curves_file(job)):
             path.unlink(missing_ok=True)
     if device.startswith("cuda"):
         torch.cuda.empty_cache()  # other workers share the card
+
+
+def _filled(folder: ResultsFolder, error: BaseException) -> bool:
+    return is_full(error) and Path(str(getattr(error, "filename", ""))).is_relative_to(folder.path)
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    """torch's allocator for the CPU, the system and Python's threads have no class of their own for it."""
+    words = ("can't allocate memory", "cannot allocate memory", "bad_alloc", "can't start new thread")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(map(str(error).lower().count, words))
 
 
 def _checkpoint_folder(job: Job) -> Path:
@@ -61,7 +77,9 @@ def _checkpoint_folder(job: Job) -> Path:
         replaces, stamp = folder.work_file(key, "replaces"), stored.written.isoformat()
         if not replaces.exists() or replaces.read_text() != stamp:
             shutil.rmtree(checkpoints, ignore_errors=True)
-            replaces.write_text(stamp)
+            write_text(replaces, stamp)
+    if not all(map(is_zipfile, checkpoints.glob("*.npz"))):
+        shutil.rmtree(checkpoints, ignore_errors=True)
     if not job.curves:
         _curves_file(job).unlink(missing_ok=True)  # the checkpoints are about to run ahead of it
     elif saved_points(_curves_file(job), job.metrics) is None:

@@ -10,7 +10,8 @@ from noisybench.grid.plan import Plan, make_jobs, make_plan
 from noisybench.grid.progress import GridProgress
 from noisybench.grid.request import Request
 from noisybench.grid.resolved import resolve
-from noisybench.reports.derived import refresh
+from noisybench.reports.derived import refresh, require_replaceable
+from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import Record
 
 logger = logging.getLogger(__name__)
@@ -37,7 +38,9 @@ def plan_grid(request: Request) -> Plan:
 
 
 def run_grid(request: Request) -> GridRun:
-    plan = plan_grid(request)
+    grid = resolve(request)
+    require_replaceable(ResultsFolder(grid.settings.out), grid.inputs)
+    plan = make_plan(grid)
     return GridRun(plan, execute(plan))
 
 

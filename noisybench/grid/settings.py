@@ -1,5 +1,6 @@
 """A grid's settings. Flags, grid files and Python arguments all use these names."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -50,6 +51,13 @@ def _threshold(value: Any) -> Any:
     raise ValueError(f"{value!r} is not validation, nominal or a probability between 0 and 1, such as 0.5.")
 
 
+def _seconds(value: Any) -> float:
+    parts = re.fullmatch(r"(\d+\.?\d*) ?([smh]?)", str(value).strip().lower())
+    if not parts or not float(parts[1]):
+        raise ValueError(f"{value!r} is not a length of time above 0, such as 90s, 30m or 2h.")
+    return float(parts[1]) * {"m": 60, "h": 3600}.get(parts[2], 1)
+
+
 Names = Annotated[list[str], BeforeValidator(as_list)]
 Share = Annotated[float, BeforeValidator(_share)]
 Shares = Annotated[list[Share], BeforeValidator(as_list)]
@@ -83,6 +91,8 @@ class Settings(BaseModel):
     preset: str | None = None
     out: Path = Path("results")
     workers: PositiveInt | None = None
+    time_limit: Annotated[float, BeforeValidator(_seconds)] | None = None
+    """Seconds that one attempt at a cell may take."""
     device: str = "auto"
     rerun: Names = Field(default_factory=list)
     debug: bool = False
@@ -104,6 +114,7 @@ WHOLE_RUN = frozenset(
         "preset",
         "out",
         "workers",
+        "time_limit",
         "device",
         "rerun",
         "debug",

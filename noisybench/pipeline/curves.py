@@ -19,8 +19,11 @@ Point = dict[str, float | None] | str
 
 def saved_points(file: Path, metrics: Sequence[str]) -> dict[str, list[Point]] | None:
     """What an interrupted attempt recorded, if it recorded these metrics."""
-    saved = json.loads(file.read_bytes()) if file.exists() else None
-    return saved["points"] if saved and saved["metrics"] == list(metrics) else None
+    try:
+        saved = json.loads(file.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    return saved["points"] if saved["metrics"] == list(metrics) else None
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """One seed's split, trusted rows and noise: the data that every method of a table gets."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -86,7 +88,8 @@ def make_draw(data: Loaded, settings: DrawSettings) -> Draw:
     observed, rates, matrix = clean.copy(), Rates(0.0, 0.0), None
     if (model := settings.noise_model) and settings.rate != 0:
         rate = settings.rate or 0.0
-        observed = corrupted(model, clean, rate, settings.seed, _context(data, train, validation))
+        with _naming(data):
+            observed = corrupted(model, clean, rate, settings.seed, _context(data, train, validation))
         rates = model.rates(clean, rate) or measured_rates(clean, observed)
         matrix = model.matrix(clean, rate)
     checked, before = _checked_pairs(train, trusted, observed[: len(train)] if protocol.injected else None)
@@ -135,7 +138,8 @@ def measured_rate(data: Loaded, model: NoiseModel) -> float:
     def measure() -> dict[str, Matrix]:
         train = data.dataset.train
         context = NoiseContext(data.dataset.kind, train.inputs, train.noisy_labels)
-        return {"missing": measured_rates(train.labels, corrupted(model, train.labels, 0.0, 0, context)).missing}
+        with _naming(data):
+            return {"missing": measured_rates(train.labels, corrupted(model, train.labels, 0.0, 0, context)).missing}
 
     key = digest([RESULTS_VERSION, data.profile.summary.hash, fingerprint(model)])
     return round(cache.load(cache.cached("measured-rates", key, measure))["missing"].item(), 3)
@@ -145,6 +149,15 @@ def _usable_rows(split: Split, protocol: Protocol) -> Array:
     if protocol.single_label == "keep":
         return np.arange(len(split))
     return np.flatnonzero(split.labels.sum(axis=1) != 1)
+
+
+@contextmanager
+def _naming(data: Loaded) -> Iterator[None]:
+    """A noise model that refuses does not know which of a grid's datasets it has."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{data.label}: {error}") from None
 
 
 def _split(data: Loaded, protocol: Protocol, seed: int) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """Looks plugins' parts up by name, and builds them from specs."""
 
 import difflib
+import math
 import pkgutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from noisybench.contracts import (
     NoiseModel,
 )
 from noisybench.registry import discovery
-from noisybench.registry.specs import Spec, expand, parse
+from noisybench.registry.specs import Spec, expand, parse, sweep
 
 C = TypeVar("C", bound=Component)
 M = TypeVar("M", bound=BaseModel)
@@ -85,10 +86,21 @@ class Catalogue(Generic[C]):
         return Named(spec.name, validated(self.load(spec.name), spec.options, str(spec)))
 
     def expand(self, texts: Iterable[str]) -> list[Spec]:
-        """Specs with sweeps and groups written out. A part's own name wins over a group's."""
-        groups = {group: names for group, names in self.groups().items() if group not in self.offers()}
+        """Specs with sweeps and groups written out."""
+        groups = self._usable_groups()
         specs = [spec for text in texts for spec in expand(text)]
         return [Spec(name, spec.options) for spec in specs for name in groups.get(spec.name, [spec.name])]
+
+    def count(self, texts: Iterable[str]) -> int:
+        """How many specs `expand` would give."""
+        groups = self._usable_groups()
+        return sum(
+            len(groups.get(name, [name])) * math.prod(map(len, choices.values())) for name, choices in map(sweep, texts)
+        )
+
+    def _usable_groups(self) -> dict[str, list[str]]:
+        """A part's own name wins over a group's."""
+        return {group: names for group, names in self.groups().items() if group not in self.offers()}
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """The `name[key=value,key=a|b]` notation."""
 
 import itertools
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from noisybench.contracts import InputError
+
+MOST_CELLS = 100_000
 
 # A quote opens only at the start of a value, so that an apostrophe in a name is just a letter.
 _TOKEN = re.compile(r"""(?<=[=|])\s*(?:"[^"]*"|'[^']*')|.""", re.DOTALL)
@@ -41,6 +44,14 @@ def split_outside_brackets(text: str, separator: str = ",") -> list[str]:
 
 def expand(text: str) -> list[Spec]:
     """Every spec that `text` stands for: `a|b` sweeps an option."""
+    name, choices = sweep(text)
+    if (count := math.prod(map(len, choices.values()))) > MOST_CELLS:
+        raise InputError(f"The sweep of {name} has {count:,} combinations; the limit is {MOST_CELLS:,} cells.")
+    return [Spec(name, dict(zip(choices, row, strict=True))) for row in itertools.product(*choices.values())]
+
+
+def sweep(text: str) -> tuple[str, dict[str, list[str]]]:
+    """The name, and the values of each option."""
     name, body = _name_and_body(text.strip())
     choices: dict[str, list[str]] = {}
     for item in filter(None, split_outside_brackets(body)):
@@ -53,7 +64,7 @@ def expand(text: str) -> list[Spec]:
         if key in choices:
             raise InputError(f"{text}: {key} is given twice. To try several values, write {key}=a|b.")
         choices[key] = [_unquote(value) for value in values]
-    return [Spec(name, dict(zip(choices, row, strict=True))) for row in itertools.product(*choices.values())]
+    return name, choices
 
 
 def parse(text: str) -> Spec:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 from filelock import BaseFileLock, FileLock
@@ -55,10 +56,16 @@ class ResultsFolder:
                 np.savez(file, allow_pickle=False, **arrays)
 
     def scores(self, key: str) -> dict[str, Array] | None:
-        if not self._scores_path(key).exists():
+        """None if they were not kept, or are damaged."""
+        path = self._scores_path(key)
+        try:
+            with path.open("rb") as file, np.load(file) as arrays:
+                return dict(arrays)
+        except FileNotFoundError:
             return None
-        with np.load(self._scores_path(key)) as arrays:
-            return dict(arrays)
+        except (BadZipFile, EOFError, ValueError):
+            logger.warning("%s is damaged. A run that needs these scores trains their cell again.", path)
+            return None
 
     def _record_path(self, key: str) -> Path:
         return self.path / "cells" / f"{key}.json"

@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -51,9 +52,28 @@ FAULTY = """
                 time.sleep(600)
             return trainer.train()
 
+    HOARD = []
+
+    class Leaks(Method):
+        name = "leaks"
+        spare: int = 0
+        def fit(self, task, trainer):
+            import psutil, resource
+            model = trainer.train()
+            resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 100_000_000, -1))
+            for _ in range(100 - self.spare):
+                HOARD.append(bytearray(1_050_000))
+            return model
+
+    class Hungry(Method):
+        name = "hungry"
+        def fit(self, task, trainer):
+            bytearray(80_000_000)
+            return trainer.train()
+
     @hookimpl
     def noisybench_methods():
-        return [Raises, Diverges, Nan, Killed, Exhausts, Waits]
+        return [Raises, Diverges, Nan, Killed, Exhausts, Waits, Leaks, Hungry]
 """
 ONE_SEED = ["run", *TINY, "--seeds", "1", "--no-references"]
 GRID = [*ONE_SEED, "--methods", "ilaco,waits,tlcm,bce"]
@@ -74,6 +94,22 @@ def test_failing_cells_are_recorded_while_the_rest_finish_and_are_retried(tmp_pa
 
     again = noisybench(tmp_path, *ONE_SEED, "--methods", "raises,bce", "--debug", MENDED="1")
     assert (again.returncode, "2 cells, 1 to train" in again.stderr) == (0, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on memory")
+def test_a_leak_costs_no_other_cell(tmp_path):
+    add_plugin(tmp_path / "site", "faulty", FAULTY)
+    methods = "leaks,hungry,leaks[spare=50],hungry[lr_scale=2]"  # the second leak does not fail its own cell
+    noisybench(tmp_path, *ONE_SEED, "--methods", methods, "--workers", "1", "--time-limit", "1h")
+    assert results(tmp_path / "results").query("status != 'ok'").method.tolist() == ["leaks"]
+
+
+def test_a_cell_that_hangs_fails_at_the_time_limit_and_the_grid_goes_on(tmp_path):
+    add_plugin(tmp_path / "site", "faulty", FAULTY)
+    methods = "waits,waits[lr_scale=2]"
+    ran = noisybench(tmp_path, *ONE_SEED, "--workers", "1", "--time-limit", "0.2s", "--methods", methods, WAIT="1")
+    reasons = results(tmp_path / "results").reason.tolist()
+    assert (ran.returncode, reasons) == (1, ["It reached the time limit of 0.2 s. Raise --time-limit."] * 2)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """The `[slurm]` table, and the executor against a scripted queue. Nothing here needs Slurm."""
 
 import os
+import threading
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -236,3 +237,20 @@ def test_a_cell_resumes_from_its_own_checkpoints_and_never_from_a_finished_cell_
     interrupted(rerun)
     interrupted(rerun)
     assert found[2:] == [False, True]
+
+
+def test_a_node_gives_a_cell_up_at_the_time_limit(jobs, monkeypatch):
+    pytest.importorskip("submitit")
+    from noisybench.grid.executors.slurm import node
+
+    job, exited = replace(jobs[0], time_limit=0.01), threading.Event()
+
+    def hangs(job, device, on_start):
+        on_start()
+        assert exited.wait(60)
+
+    monkeypatch.setattr(node, "_exit_once_requeued", lambda: None)
+    monkeypatch.setattr(node, "os", SimpleNamespace(_exit=lambda status: exited.set()))
+    monkeypatch.setattr("noisybench.grid.run_cell.run_cell", hangs)
+    node.CellOnNode()(job, "cpu")
+    assert "time limit" in job.new_record().reason

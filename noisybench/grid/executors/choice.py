@@ -1,5 +1,6 @@
 """Chooses the executor and the devices that a grid's settings ask for."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
@@ -10,6 +11,8 @@ from noisybench.grid.executors.slurm.executor import run_on_slurm
 from noisybench.grid.jobs import Job, Watcher
 from noisybench.grid.settings import Settings
 from noisybench.training.devices import resolve_devices
+
+logger = logging.getLogger(__name__)
 
 Executor = Callable[[Sequence[Job], Watcher], None]
 """Returns once every job has a record."""
@@ -37,6 +40,8 @@ def encoding_device(settings: Settings) -> str:
 def open_executor(settings: Settings) -> Iterator[Executor]:
     devices = job_devices(settings)
     if settings.debug:
+        if settings.time_limit:
+            logger.warning("--debug trains in this process, where the time limit cannot stop a cell.")
         yield partial(run_in_process, devices[0])
     elif settings.on_slurm:
         yield partial(run_on_slurm, settings.slurm, devices[0])

@@ -17,9 +17,10 @@ from noisybench.grid.request import Request
 from noisybench.grid.resolved import Grid, resolve
 from noisybench.grid.tuning.rounds import run_studies
 from noisybench.grid.tuning.studies import Study, make_studies
-from noisybench.grid.tuning.tuned_file import tuned_file
+from noisybench.grid.tuning.tuned_file import FIRST_LINE, tuned_file
 from noisybench.registry.catalogue import validated
-from noisybench.toolkit.files import write_text
+from noisybench.results.folder import ResultsFolder
+from noisybench.results.written import WrittenFile
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +56,8 @@ def plan_tuning(
         raise InputError(f"The tuned grid would replace {config}, which it is read from. Name another with --write.")
     if file.is_dir():
         raise InputError(f"--write takes a file, and {file} is a folder. Try {file / 'tuned.toml'}.")
+    if not (dry_run or request.settings.shard):
+        _written(request, file).require_replaceable("--write")
     grid = resolve(request)
     studies = make_studies(grid, budget.trials, budget.trial_seeds)
     if shard := request.settings.shard:
@@ -78,9 +81,20 @@ def execute_tuning(tuning: Tuning) -> None:
         run_studies(tuning.studies, tuning.grid, train)
     if tuning.file:
         text = tuned_file(tuning.request, tuning.studies, tuning.budget.trials, tuning.budget.trial_seeds)
-        try:
-            write_text(tuning.file, text)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write {tuning.file}: {error.strerror}. The trials are kept: repeat with another --write."
-            ) from error
+        _write(_written(tuning.request, tuning.file), text)
+
+
+def _written(request: Request, file: Path) -> WrittenFile:
+    folder = ResultsFolder(request.settings.out)
+    return WrittenFile(folder, file, lambda content: content.startswith(FIRST_LINE.encode()))
+
+
+def _write(file: WrittenFile, text: str) -> None:
+    try:
+        with file.folder.lock("derived"):
+            file.require_replaceable("--write")  # it may have been edited while the trials ran
+            file.write(text)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {file.path}: {error.strerror}. The trials are kept: repeat with another --write."
+        ) from error

@@ -12,10 +12,10 @@ from noisybench.datasets.loading import Loaded
 from noisybench.grid.executors.choice import job_devices
 from noisybench.grid.expansion import expand_cells
 from noisybench.grid.planned import PlannedCell
-from noisybench.grid.resolved import MOST_CELLS, DatasetGrid, Grid
+from noisybench.grid.resolved import DatasetGrid, Grid
 from noisybench.grid.tuning.search import Search
 from noisybench.registry.catalogue import METHODS, Named
-from noisybench.registry.specs import Spec
+from noisybench.registry.specs import MOST_CELLS, Spec
 from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import Record
 from noisybench.toolkit.seeds import stream_seed

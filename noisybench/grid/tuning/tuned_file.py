@@ -12,6 +12,7 @@ from noisybench.grid.tuning.studies import Study
 from noisybench.registry.catalogue import METHODS
 from noisybench.registry.specs import Spec
 
+FIRST_LINE = "# Written by `noisybench tune`, for `noisybench run --config`."
 _OF_ONE_COMMAND = {"preset", "rerun", "debug", "shard"}
 
 
@@ -40,7 +41,7 @@ def tuned_file(request: Request, studies: Sequence[Study], trials: int, trial_se
     top["names"] |= dict(_display_names(studies))
     document = {"format": GRID_FORMAT, **{name: value for name, value in top.items() if value not in ({}, [])}}
     sections = [tomli_w.dumps(document), *map(_override_text, overrides)]
-    return "\n".join(["# Written by `noisybench tune`, for `noisybench run --config`.", *sections])
+    return "\n".join([FIRST_LINE, *sections])
 
 
 def _values(settings: Settings, note: str) -> dict[str, Any]:

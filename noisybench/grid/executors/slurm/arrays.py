@@ -67,8 +67,8 @@ def _sbatch_environment(table: SlurmTable) -> Iterator[None]:
 
 
 def array_keys(folder: Path) -> list[str]:
-    """Empty if the cache was cleared; such jobs fail as they start."""
-    with suppress(FileNotFoundError):
+    """Empty if the cache was cleared or damaged; such jobs fail as they start."""
+    with suppress(FileNotFoundError, ValueError):
         return json.loads((folder / _KEYS).read_bytes())
     return []
 

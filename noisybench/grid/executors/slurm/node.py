@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import traceback
 from types import FrameType
 
@@ -18,7 +19,21 @@ class CellOnNode(Checkpointable):
         _exit_once_requeued()
         from noisybench.grid.run_cell import run_cell
 
-        run_cell(job, device)
+        if job.time_limit is None:
+            run_cell(job, device)
+            return
+        timer = threading.Timer(job.time_limit, _give_up, [job])
+        try:
+            run_cell(job, device, timer.start)
+        finally:
+            timer.cancel()
+
+
+def _give_up(job: Job) -> None:
+    try:
+        job.record_overrun()
+    finally:
+        os._exit(1)
 
 
 def _exit_once_requeued() -> None:
