@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from noisybench.contracts import Dataset, InputError, ModelInputs, NewRows, Split, option
 from noisybench.toolkit.limits import require_within_limits
 from noisybench_datasets.formats.base import FileFormat
-from noisybench_datasets.formats.files import open_bytes, open_text, plain_name, plain_suffix, split_of
+from noisybench_datasets.formats.files import first_bytes, open_text, plain_name, plain_suffix, split_of
 from noisybench_datasets.formats.images import without_bad_images
 from noisybench_datasets.formats.wording import listed, quoted
 from noisybench_datasets.rows import label_matrix, strings
@@ -70,8 +70,7 @@ def read_coco(files: Mapping[str, Path], images: Path | None, where: Path, label
 def _looks_like_coco(path: Path) -> bool:
     if plain_suffix(path) != ".json":
         return False
-    with open_bytes(path) as file:
-        head = file.read(1 << 16).removeprefix(b"\xef\xbb\xbf").lstrip()
+    head = first_bytes(path).removeprefix(b"\xef\xbb\xbf").lstrip()
     is_json_lines = re.search(rb"\}\s*\n\s*\{", head)
     return (
         bool(not head.startswith(b"[") and _SECTION_START.search(head) and _COCO_FIELD.search(head))

@@ -9,10 +9,12 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any, TextIO
 
 from noisybench.contracts import InputError
+from noisybench_datasets.formats.sizes import BoundedLines, require_unpacked_size, size_of_entries, unpacked_limit
 
 SPLIT_WORDS = {
     **dict.fromkeys(("train", "training", "trn"), "train"),
@@ -39,13 +41,19 @@ def plain_suffix(path: Path) -> str:
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """The file's decompressed content. A fault while it is open becomes an `InputError`."""
-    with _named_faults(path), ExitStack() as stack:
-        if path.suffix.lower() == ".zip":
-            archive = stack.enter_context(zipfile.ZipFile(path))
-            yield stack.enter_context(archive.open(_only_entry(path, archive)))
-        else:
-            yield stack.enter_context(_OPENERS.get(path.suffix.lower(), open)(path, "rb"))
+    """The file's decompressed content, unless that is too large. A fault while it is open becomes an `InputError`."""
+    if path.suffix.lower() in _OPENERS:
+        with _named_faults(path):
+            status = path.stat()
+            require_unpacked_size(path, _unpacked_size(path, status.st_ino, status.st_mtime_ns, unpacked_limit(path)))
+    with _unpacked(path) as file:
+        yield file
+
+
+def first_bytes(path: Path) -> bytes:
+    """Enough of the decompressed content to tell its format."""
+    with _unpacked(path) as file:
+        return file.read(1 << 16)
 
 
 @contextmanager
@@ -53,7 +61,8 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
     """Lines end in "\\n" on any platform. Give `encoding` only where the user has an option of that name."""
     codec = "utf-8-sig" if encoding in (None, "utf-8") else encoding
     try:
-        with open_bytes(path) as file, io.TextIOWrapper(file, codec) as text:
+        with open_bytes(path) as file, BoundedLines(file, codec) as text:
+            text.path = path
             yield text
     except UnicodeError:
         with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8", errors="replace") as text:
@@ -96,6 +105,27 @@ def split_of(name: str) -> str | None:
     """The split that a file's name mentions last, as in news-train.csv, NewsTrain.csv or val2017.json."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]
     return next((SPLIT_WORDS[word] for word in reversed(words) if word in SPLIT_WORDS), None)
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[IO[bytes]]:
+    with _named_faults(path), ExitStack() as stack:
+        if path.suffix.lower() == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(path))
+            require_unpacked_size(path, size_of_entries(archive))
+            yield stack.enter_context(archive.open(_only_entry(path, archive)))
+        else:
+            yield stack.enter_context(_OPENERS.get(path.suffix.lower(), open)(path, "rb"))
+
+
+@lru_cache
+def _unpacked_size(path: Path, _inode: int, _changed: int, limit: int) -> int:
+    """Counted as far as the limit, before a reader keeps anything: these formats do not state it."""
+    size = 0
+    with _unpacked(path) as file:
+        while size <= limit and (block := file.read(1 << 20)):
+            size += len(block)
+    return size
 
 
 def _has_suffix(path: Path, suffixes: Collection[str]) -> bool:

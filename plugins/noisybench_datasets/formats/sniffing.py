@@ -6,13 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from noisybench.contracts import InputError
-from noisybench_datasets.formats.files import open_bytes, split_of
+from noisybench_datasets.formats.files import first_bytes, split_of
 
 
 def first_lines(path: Path) -> list[str]:
     """Those in the first 64 KB that are not blank. The last may be cut short."""
-    with open_bytes(path) as file:
-        head = file.read(1 << 16).decode("utf-8-sig", errors="replace")
+    head = first_bytes(path).decode("utf-8-sig", errors="replace")
     return [line for line in re.split(r"[\r\n]+", head) if line.strip()]
 
 

@@ -37,3 +37,24 @@ def labels_of():
         return [[name for name, has in zip(dataset.label_names, row, strict=True) if has] for row in rows]
 
     return labels_of
+
+
+@pytest.fixture
+def corrected(load, labels_of, tmp_path):
+    """Changes labels by a row's position and gives the copy's content, which must read back with just those changes."""
+
+    def corrected(content, changes, options="", name="t.csv"):
+        before = load(content, options, name)
+        source = find_source(f"{name}[{options}]").component
+        (folder := tmp_path / "copy").mkdir()
+        copy = source.write_corrected({source.path: changes}, folder, before.kind)
+        after, positions = copy.load(), before.train.numbered().positions.tolist()
+        assert after.train.inputs.tolist() == before.train.inputs.tolist()
+        assert after.train.numbered().positions.tolist() == positions
+        for position, old, new in zip(positions, labels_of(before), labels_of(after), strict=True):
+            wanted = dict.fromkeys(old, True) | changes.get(position, {})
+            assert new == sorted(label for label, present in wanted.items() if present)
+        written = copy.path.read_bytes()
+        return written.decode() if isinstance(content, str) else written
+
+    return corrected

@@ -85,6 +85,23 @@ def test_a_stray_value_does_not_turn_a_label_into_something_else(refusal, column
     assert f"line 3, column 'a': '{stray}' is not 0 or 1" in message
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (['["[P1] bug", "b"]', '["b"]', "[]"], ['["[P1] bug"]', '["b", "[P1] bug"]', '["b"]']),
+        (["['{x} y' 'b']", "['b']", "[]"], ["['{x} y']", "['b' '{x} y']", "['b']"]),
+        (["[\"it's\", 'b']", "['b']", "[]"], ['["it\'s"]', "['b', \"it's\"]", "['b']"]),
+        (["[\"'a' 'c'\",\"b\"]", '["b"]', "[]"], ["[\"'a' 'c'\"]", "[\"b\",\"'a' 'c'\"]", '["b"]']),
+        (['["\\u00e9", "b"]', '["b"]', "[]"], ['["\\u00e9"]', '["b", "\\u00e9"]', '["b"]']),
+        (["[P1] bug;b", "b", ""], ["[P1] bug", "b;[P1] bug", "b"]),
+    ],
+)
+def test_a_changed_cell_keeps_its_style_whatever_a_label_holds(load, corrected, before, after):
+    [other] = set(load(table(*before)).label_names) - {"b"}
+    copy = corrected(table(*before), {0: {"b": False}, 1: {other: True}, 2: {"b": True}})
+    assert [row["labels"] for row in csv.DictReader(io.StringIO(copy))] == after
+
+
 def test_labels_may_be_spread_over_columns(load, labels_of):
     assert labels_of(load("text,label1,label2\na,cat,dog\nb,dog,\n")) == [["cat", "dog"], ["dog"]]
 

@@ -192,6 +192,17 @@ def test_a_cell_merged_over_rows_holds_for_each(load, labels_of):
     assert labels_of(load(content, name="t.xlsx")) == [["cat", "dog"], ["dog"], ["dog"]]
 
 
+def test_a_sheet_is_found_by_its_relations_and_not_by_its_file_name(load, labels_of, corrected):
+    content = workbook(lambda sheet: sheet.merge_cells("C3:C4"), data=[HEADER, *ROWS], notes=[["Read me"]])
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    moved = {"xl/cells.xml": parts.pop("xl/worksheets/sheet1.xml")}
+    relations = "xl/_rels/workbook.xml.rels"
+    moved[relations] = parts[relations].replace(b"/xl/worksheets/sheet1.xml", b"../xl/cells.xml")
+    copy = corrected(zipped(**parts | moved), {0: {"cat": False}}, name="t.xlsx")
+    assert labels_of(load(copy, name="t.xlsx")) == [["dog"], ["dog"], ["dog"]]
+
+
 def test_what_was_passed_over_or_filled_in_is_noted(load):
     assert "The header is on line 3" in load(FORMS["title.csv"]).notes[0]
     assert "line 4 lacks 'labels'" in load(LINES + '{"id": 4, "text": "a"}', name="t.jsonl").notes[0]

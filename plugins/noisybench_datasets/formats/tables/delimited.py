@@ -10,11 +10,11 @@ from typing import Literal
 
 from noisybench.contracts import InputError
 from noisybench_datasets.formats.files import open_text
+from noisybench_datasets.formats.sizes import LONGEST_LINE
 from noisybench_datasets.formats.tables.header import SAMPLE_ROWS, Row, table_of, without_blanks
 from noisybench_datasets.formats.tables.table import Table
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
-_LONGEST_FIELD = 2**31 - 1
 _SAMPLE_LINES = 1000
 
 
@@ -22,7 +22,7 @@ def read_delimited(
     path: Path, delimiter: str | None = None, *, header: int | None = None, encoding: str = "utf-8", quotes: bool = True
 ) -> Table:
     """`delimiter` is a key of `DELIMITERS`, or None to find it."""
-    csv.field_size_limit(_LONGEST_FIELD)
+    csv.field_size_limit(LONGEST_LINE)
     character = delimiter_of(path, delimiter, encoding, quotes)
     with open_text(path, encoding) as file:
         return table_of(path, _rows(path, file, character, quotes), header)

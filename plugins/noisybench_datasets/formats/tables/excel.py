@@ -4,6 +4,7 @@ import io
 import itertools
 import re
 import warnings
+import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -14,21 +15,20 @@ from noisybench_datasets.formats.files import open_bytes
 from noisybench_datasets.formats.tables.cells import Cell, folded
 from noisybench_datasets.formats.tables.header import SAMPLE_ROWS, Row, table_of, without_blanks
 from noisybench_datasets.formats.tables.table import Table
+from noisybench_datasets.formats.tables.workbook_parts import open_workbook, sheet_part
 from noisybench_datasets.formats.wording import listed, quoted
 
 
 def read_excel(path: Path, sheet: str | None = None, *, header: int | None = None) -> Table:
-    import openpyxl
-
     with open_bytes(path) as file:
         content = file.read()
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
-            values, formulas = (
-                openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=only) for only in (True, False)
-            )
+            values, formulas = open_workbook(path, content), open_workbook(path, content, formulas=True)
             name = chosen_sheet(path, values, sheet)
-            table = table_of(path, _rows(path, values[name], formulas[name]), header, is_sheet=True)
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                markup = archive.read(sheet_part(archive, name))
+            table = table_of(path, _rows(path, values[name], formulas[name], markup), header, is_sheet=True)
     except InputError:
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged file
@@ -59,13 +59,11 @@ def _first_rows(sheet: Any) -> list[Row]:
     return list(itertools.islice(without_blanks(Row(0, cells) for cells in sheet.values), SAMPLE_ROWS))
 
 
-def _rows(path: Path, values: Any, formulas: Any) -> Iterator[Row]:
+def _rows(path: Path, values: Any, formulas: Any, markup: bytes) -> Iterator[Row]:
     # Some programs write a wrong size, at which openpyxl would stop reading.
     values.reset_dimensions()
     formulas.reset_dimensions()
-    with values._get_source() as source:  # a sheet that is streamed does not list its merged cells
-        markup = source.read()
-    merged = _merged_downwards(markup)
+    merged = _merged_downwards(markup)  # a sheet that is streamed does not list its merged cells
     written = formulas.iter_rows() if re.search(rb"<(\w+:)?f[ >]", markup) else ()
     above: list[Cell] = []
     for line, (cells, as_written) in enumerate(itertools.zip_longest(values.iter_rows(), written, fillvalue=()), 1):

@@ -1,6 +1,5 @@
 """Reads JSON Lines, or one JSON array of the same objects."""
 
-import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,14 +19,16 @@ def read_json_lines(path: Path, encoding: str = "utf-8") -> Table:
     records: dict[int, dict[str, Cell]] = {}
     names: dict[str, None] = {}
     with open_text(path, encoding) as file:
-        lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
-        if (first := next(lines, None)) is None:
-            raise InputError(f"{path} is empty.")
+        while (first := file.read(1)).isspace():
+            pass
+    if not first:
+        raise InputError(f"{path} is empty.")
+    with open_text(path, encoding) as file:
         values: Iterator[tuple[int, Any]]
-        if first[1].lstrip().startswith("["):
-            unit, values = "record", enumerate(_parsed(path, first[0], first[1] + file.read()), 1)
+        if first == "[":  # it may be all on one line, however long
+            unit, values = "record", enumerate(_parsed(path, 1, file.read()), 1)
         else:
-            unit, values = "line", ((n, _parsed(path, n, line)) for n, line in itertools.chain([first], lines))
+            unit, values = "line", ((n, _parsed(path, n, line)) for n, line in enumerate(file, 1) if line.strip())
         for number, value in values:
             if not isinstance(value, dict):
                 raise InputError(f'{path}, {unit} {number}: it is not an object, such as {{"text": "...", ...}}.')

@@ -11,14 +11,13 @@ from typing import TypeAlias
 from noisybench.contracts import UnsupportedError
 from noisybench_datasets.formats.rewriting import changed_list
 from noisybench_datasets.formats.tables.cells import Cell, as_flag, as_name, as_text, is_empty, is_list
-from noisybench_datasets.formats.tables.label_lists import all_in_brackets, labels_in
+from noisybench_datasets.formats.tables.label_lists import all_in_brackets, labels_in, quoted_strings, without_brackets
 from noisybench_datasets.formats.tables.labels import are_flags, are_vectors, separator_of
 from noisybench_datasets.formats.tables.table import Column, Table
 
 Editor: TypeAlias = Callable[[int, Mapping[str, bool]], dict[str, Cell]]
 """From a row of the table and the labels to set or clear, to its new cells by column."""
 
-_QUOTERS: dict[str, Callable[[str], str]] = {"": str, "'": repr, '"': lambda name: json.dumps(name, ensure_ascii=False)}
 _OPPOSITES = {"yes": "no", "y": "n", "true": "false", "1": "0"}
 
 
@@ -54,11 +53,17 @@ class _Style:
     quote: str = ""
     between: str = ""
     closing: str = ""
+    is_ascii: bool = False
 
     def spell(self, names: Sequence[str]) -> str:
         if len(names) > 1 and not self.between:
             raise UnsupportedError("a row gets several labels, and with separator=none a cell holds one")
-        return self.opening + self.between.join(map(_QUOTERS[self.quote], names)) + self.closing
+        return self.opening + self.between.join(map(self._quoted, names)) + self.closing
+
+    def _quoted(self, name: str) -> str:
+        if self.quote == '"':
+            return json.dumps(name, ensure_ascii=self.is_ascii)
+        return repr(name) if self.quote else name
 
 
 class _Lists:
@@ -68,6 +73,7 @@ class _Lists:
             name: all_in_brackets({as_text(cell) for cell in cells if isinstance(cell, str)})
             for name, cells in columns.items()
         }
+        self._is_ascii = any(isinstance(cell, str) and "\\u" in cell for cells in columns.values() for cell in cells)
         self._style = cache(self._read_style)
         self._examples: dict[int, tuple[str, Cell]] = {}
         """The first cell with one label, and the first with several."""
@@ -119,14 +125,14 @@ class _Lists:
         text, names = as_text(cell), self._names(column, cell)
         if not isinstance(cell, str) or names == [as_name(cell)]:
             return _Style(between="," if self._separator is None else self._separator)
-        bracketed = text[0] + text[-1] in ("[]", "{}", "()") and not names[0].startswith(text[0])
-        opening, closing = (text[0], text[-1]) if bracketed else ("", "")
-        inner = text[len(opening) : len(text) - len(closing)].strip()
-        if inner[0] in "\"'" and not names[0].startswith(inner[0]):
-            found = re.search(r"""(?<=["'])(,\s*|\s+)(?=["'])""", inner)
-            return _Style(opening, inner[0], found[0] if found else ", ", closing)
+        opening, inner, closing = without_brackets(text, self._separator, self._in_brackets[column])
+        if strings := quoted_strings(inner):
+            # Python writes "it's" among its single quotes; JSON has none.
+            quote = "'" if any(string[0][0] == "'" for string in strings) else '"'
+            between = inner[strings[0].end() : strings[1].start()] if len(strings) > 1 else ", "
+            return _Style(opening, quote, between, closing, self._is_ascii)
         # A line break separates only where nothing else does, and a space only between numbers in brackets.
-        marks = [re.escape(self._separator)] if self._separator else ["[,;|]", "\n", *([" "] if bracketed else [])]
+        marks = [re.escape(self._separator)] if self._separator else ["[,;|]", "\n", *([" "] if opening else [])]
         gaps = (gap[0] for mark in marks if (gap := re.search(rf"\s*{mark}\s*", inner)))
         return _Style(opening, "", next(gaps, self._separator or ", "), closing)
 

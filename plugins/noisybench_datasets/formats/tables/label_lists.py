@@ -15,6 +15,7 @@ _USUAL_SEPARATORS = ",;|"
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 # NumPy prints a list without commas, which Python would read as one string.
 _STRINGS = re.compile(rf"(?:(?:{_STRING})[\s,]*)+")
+_NUMBERS = re.compile(r"[\d\s]*")
 _BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((\s*['\"].*|)\)", re.DOTALL)
 
 
@@ -42,20 +43,31 @@ def unusual_separator(labels: Collection[str]) -> str | None:
     return None
 
 
-def _parts(text: str, separator: str | None, in_brackets: bool) -> list[str]:
+def without_brackets(text: str, separator: str | None, in_brackets: bool) -> tuple[str, str, str]:
+    """The opening bracket, what is listed, and the closing one. Brackets that belong to a label stay in the middle."""
+    if separator != "" and (match := _BRACKETED.fullmatch(text)):
+        inner = "".join(match.groups("")).strip()
+        is_flat = not re.search(r"[\[\]{}]", inner)
+        if quoted_strings(inner) or (is_flat and (in_brackets or "," in inner or _NUMBERS.fullmatch(inner))):
+            return text[0], inner, text[-1]
+    return "", text, ""
+
+
+def quoted_strings(text: str) -> list[re.Match[str]]:
+    """None, unless the text consists of them."""
+    return list(re.finditer(_STRING, text)) if _STRINGS.fullmatch(text) else []
+
+
+def _parts(whole: str, separator: str | None, in_brackets: bool) -> list[str]:
     if separator == "":
-        return [text]
-    match = _BRACKETED.fullmatch(text)
-    inner = "".join(match.groups("")).strip() if match else text
-    if _STRINGS.fullmatch(inner):
-        return [_unquoted(string) for string in re.findall(_STRING, inner)]
-    if re.match(r"""[\[{(]\s*["'“‘]""", text):
-        raise ValueError(f'{quoted(text)} is not a whole list. Write it as ["cat", "dog"] or as cat,dog.')
-    if match and not re.search(r"[\[\]{}]", inner):
-        if re.fullmatch(r"[\d\s]*", inner):
-            return inner.split()
-        if in_brackets or "," in inner:
-            text = inner
+        return [whole]
+    opening, text, _ = without_brackets(whole, separator, in_brackets)
+    if strings := quoted_strings(text):
+        return [_unquoted(string[0]) for string in strings]
+    if re.match(r"""[\[{(]\s*["'“‘]""", whole):
+        raise ValueError(f'{quoted(whole)} is not a whole list. Write it as ["cat", "dog"] or as cat,dog.')
+    if opening and _NUMBERS.fullmatch(text):
+        return text.split()
     if separator:
         return text.split(separator)
     found = [character for character in _USUAL_SEPARATORS if character in text]

@@ -18,6 +18,7 @@ from noisybench_datasets.formats.tables.cells import Cell, as_name, as_text
 from noisybench_datasets.formats.tables.delimited import delimiter_of
 from noisybench_datasets.formats.tables.excel import chosen_sheet
 from noisybench_datasets.formats.tables.table import Table
+from noisybench_datasets.formats.tables.workbook_parts import open_workbook, sheet_part
 
 Edits: TypeAlias = Mapping[int, Mapping[str, Cell]]
 """New cells, by the row's place among the data rows and then by column."""
@@ -122,18 +123,16 @@ def edited_parquet(path: Path, edits: Edits) -> bytes:
 
 def edited_workbook(table: Table, edits: Edits, sheet: str | None) -> bytes:
     """Edits the sheet's XML. Saving through openpyxl would lose charts, and the stored result of every formula."""
-    import openpyxl
-
     with open_bytes(table.path) as file:
         content = file.read()
     with warnings.catch_warnings(action="ignore"):
-        workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        part = workbook[chosen_sheet(table.path, workbook, sheet)]._worksheet_path
+        title = chosen_sheet(table.path, open_workbook(table.path, content), sheet)
     by_line = {
         table.origins[0].lines[position]: {table.places[name] + 1: cell for name, cell in cells.items()}
         for position, cells in edits.items()
     }
     with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(result := io.BytesIO(), "w") as new:
+        part = sheet_part(old, title)
         markup = old.read(part).decode()
         rows = (row for row in _SHEET_ROW.finditer(markup) if int(row[2]) in by_line)
         markup = spliced(markup, ((*row.span(3), _sheet_cells(row, by_line[int(row[2])])) for row in rows))
