@@ -5,6 +5,7 @@ import pytest
 from noisybench.registry.catalogue import FORMATS
 from noisybench_datasets.formats.arff import Arff
 from noisybench_datasets.formats.coco import CocoJson
+from noisybench_datasets.formats.fasttext import FastText
 from noisybench_datasets.formats.libmultilabel import LibMultiLabel
 from noisybench_datasets.formats.libsvm import Libsvm
 from tests.datasets.published import coco_json, write
@@ -22,6 +23,9 @@ from tests.datasets.published import coco_json, write
         ("train.txt", "7\tE11 MCAT\tmeet at 10:30\n", LibMultiLabel),
         ("train.txt", "sport\tthe match ended\nscore\t3:1\n", LibMultiLabel),
         ("train.txt", "topic\tthe label is a word that a header might have\n", LibMultiLabel),
+        ("train.txt", "__label__a __label__b meet\tat 10:30\n", FastText),
+        ("news.train", "no label yet\n__label__a the match ended\n", FastText),
+        ("train.txt", "__label__a __label__b\tthe match ended\n", LibMultiLabel),
         ("train.json", coco_json({"a.jpg": [1]}), CocoJson),
         ("train.txt", "A note on the data\n", None),
         ("train.csv", "0,1 1:0.5\n", None),

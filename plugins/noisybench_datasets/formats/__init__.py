@@ -8,6 +8,8 @@ _FORMATS = (
     ("excel", "A sheet of an .xlsx workbook", "tables.formats:Excel"),
     ("jsonl", "JSON Lines: an object for each row", "tables.formats:JsonLines"),
     ("parquet", "A Parquet table", "tables.formats:Parquet"),
+    ("doccano", "doccano's zip file, with a table for each rater", "doccano_zip:DoccanoZip"),
+    ("fasttext", "fastText's lines, with __label__ before each label", "fasttext:FastText"),
     ("arff", "Mulan's and MEKA's ARFF, dense or sparse", "arff:Arff"),
     ("libsvm", "Multi-label LIBSVM, with or without the XMC header", "libsvm:Libsvm"),
     ("libmultilabel", "LibMultiLabel's text format", "libmultilabel:LibMultiLabel"),

@@ -97,7 +97,9 @@ def _row(where: str, line: str, width: int) -> Row:
     if line.endswith("}") and re.search(r",\s*\{[^{},]*\}$", line):
         raise InputError(f"{where}: the row has a weight, and rows cannot be weighted. Remove the last {{...}}.")
     if not line.startswith("{"):
-        if len(cells := split_cells(line)) != width:
+        if (cells := split_cells(line))[width:] == [""]:  # some programs end each row with a comma
+            cells.pop()
+        if len(cells) != width:
             raise InputError(
                 f"{where}: it has {counted(len(cells), 'value')} between commas, for {counted(width, 'attribute')}."
             )

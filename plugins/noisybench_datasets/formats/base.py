@@ -33,8 +33,7 @@ class FileFormat(Format):
     def load(self) -> Dataset:
         dataset = replace(self.read(), user_file=True)
         # First, because a row that only loses its labels below has been labelled.
-        if self.unlabelled == "ignore":
-            dataset = _without_unlabelled(dataset)
+        dataset = _without_unlabelled(dataset) if self.unlabelled == "ignore" else _noting_unlabelled(dataset)
         if self.label_map:
             dataset = _mapped(dataset, read_label_map(self.label_map, dict.fromkeys(dataset.label_names)))
         if self.min_count:
@@ -44,6 +43,9 @@ class FileFormat(Format):
     def corrected_files(self, changes: Mapping[Path, Changes]) -> Iterator[tuple[Path, bytes]]:
         """Each file of the dataset with its new content. Labels are named as in the file."""
         raise UnsupportedError("its format cannot be written")
+
+    def name_of_copy(self, file: Path) -> str:
+        return plain_name(file)
 
     def options_elsewhere(self, kind: InputKind) -> dict[str, Any]:
         """The options that a copy in another folder needs, in order to find what lies beside the original."""
@@ -56,8 +58,8 @@ class FileFormat(Format):
             renamed = read_label_map(self.label_map, names)
             changes = _before_mapping(changes, names | renamed)
         for file, content in self.corrected_files(changes):
-            (folder / plain_name(file)).write_bytes(content)
-        path = folder if self.path.is_dir() else folder / plain_name(self.path)
+            (folder / self.name_of_copy(file)).write_bytes(content)
+        path = folder if self.path.is_dir() else folder / self.name_of_copy(self.path)
         copy = self.model_copy(update={"path": path, **self.options_elsewhere(kind)})
         # A map must not name a spelling that the changes have removed altogether.
         if renamed and (gone := renamed.keys() - set(copy.read().label_names)):
@@ -76,6 +78,16 @@ def _before_mapping(changes: Mapping[Path, Changes], renamed: Mapping[str, str])
         return {old: present for new, present in change.items() for old in spellings[new][: 1 if present else None]}
 
     return {file: {row: unmapped(change) for row, change in rows.items()} for file, rows in changes.items()}
+
+
+def _noting_unlabelled(dataset: Dataset) -> Dataset:
+    if not (empty := sum(int((~split.labels.any(axis=1)).sum()) for split in dataset.splits.values())):
+        return dataset
+    note = (
+        f"The labels are empty in {counted(empty, 'row')}. Such a row counts as having no label, a negative for each. "
+        "If it is not labelled yet, pass unlabelled=ignore."
+    )
+    return dataset.with_splits(dataset.splits, note)
 
 
 def _without_unlabelled(dataset: Dataset) -> Dataset:

@@ -28,7 +28,7 @@ _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 def plain_name(path: Path) -> str:
     """The name without its compression: a.csv for a.csv.gz, and for a zip file that holds a.csv."""
     suffix = path.suffix.lower()
-    if suffix == ".zip" and path.is_file():
+    if _is_archive(path):
         with _named_faults(path), zipfile.ZipFile(path) as archive:
             return PureWindowsPath(_only_entry(path, archive).filename).name
     return path.stem if suffix in _OPENERS else path.name
@@ -48,6 +48,14 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
             require_unpacked_size(path, _unpacked_size(path, status.st_ino, status.st_mtime_ns, unpacked_limit(path)))
     with _unpacked(path) as file:
         yield file
+
+
+def files_in_archive(path: Path) -> list[Path]:
+    """Paths such as export.zip/anna.csv, which `open_bytes` takes. Empty unless this is a zip file."""
+    if not _is_archive(path):
+        return []
+    with _named_faults(path), zipfile.ZipFile(path) as archive:
+        return sorted(path / entry.filename for entry in _entries(path, archive))
 
 
 def first_bytes(path: Path) -> bytes:
@@ -110,10 +118,11 @@ def split_of(name: str) -> str | None:
 @contextmanager
 def _unpacked(path: Path) -> Iterator[IO[bytes]]:
     with _named_faults(path), ExitStack() as stack:
-        if path.suffix.lower() == ".zip":
-            archive = stack.enter_context(zipfile.ZipFile(path))
-            require_unpacked_size(path, size_of_entries(archive))
-            yield stack.enter_context(archive.open(_only_entry(path, archive)))
+        if packed := next((part for part in (path, *path.parents) if _is_archive(part)), None):
+            archive = stack.enter_context(zipfile.ZipFile(packed))
+            require_unpacked_size(packed, size_of_entries(archive))
+            named = {packed / entry.filename: entry for entry in _entries(packed, archive)}
+            yield stack.enter_context(archive.open(_only_entry(path, archive) if packed == path else named[path]))
         else:
             yield stack.enter_context(_OPENERS.get(path.suffix.lower(), open)(path, "rb"))
 
@@ -138,15 +147,23 @@ def _has_suffix(path: Path, suffixes: Collection[str]) -> bool:
         return False
 
 
-def _only_entry(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+def _is_archive(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def _entries(path: Path, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     for name in map(PureWindowsPath, archive.namelist()):
         if name.anchor or ".." in name.parts:
             raise InputError(f"{path}: its entry {name.as_posix()!r} points outside the archive. Pack the file again.")
     entries = [entry for entry in archive.infolist() if not entry.is_dir() and "__MACOSX/" not in entry.filename]
-    if len(entries) != 1:
-        raise InputError(f"{path} holds {len(entries):,} files, not one. Unpack it, and give the file or the folder.")
-    if entries[0].flag_bits & 1:
+    if any(entry.flag_bits & 1 for entry in entries):
         raise InputError(f"{path} needs a password. Unpack it, and give the file.")
+    return entries
+
+
+def _only_entry(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    if len(entries := _entries(path, archive)) != 1:
+        raise InputError(f"{path} holds {len(entries):,} files, not one. Unpack it, and give the file or the folder.")
     return entries[0]
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from noisybench.contracts import Changes, Dataset, InputError, ModelInputs, NewRows, Split, option
 from noisybench.toolkit.limits import require_within_limits
 from noisybench_datasets.formats.base import FileFormat
+from noisybench_datasets.formats.fasttext import looks_like_fasttext
 from noisybench_datasets.formats.files import plain_suffix, required_split_files
 from noisybench_datasets.formats.libsvm import looks_like_libsvm
 from noisybench_datasets.formats.rewriting import changed_list, with_changed_lines
@@ -78,7 +79,7 @@ def read_libmultilabel(paths: Mapping[str, Path], where: Path, separator: str | 
 
 
 def _looks_like_rows(path: Path) -> bool:
-    if plain_suffix(path) not in _SUFFIXES or looks_like_libsvm(path):
+    if plain_suffix(path) not in _SUFFIXES or looks_like_libsvm(path) or looks_like_fasttext(path):
         return False
     return any("\t" in line.strip() for line in first_lines(path)[:5])
 

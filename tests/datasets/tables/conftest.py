@@ -46,7 +46,7 @@ def corrected(load, labels_of, tmp_path):
     def corrected(content, changes, options="", name="t.csv"):
         before = load(content, options, name)
         source = find_source(f"{name}[{options}]").component
-        (folder := tmp_path / "copy").mkdir()
+        (folder := tmp_path / "copy").mkdir(exist_ok=True)
         copy = source.write_corrected({source.path: changes}, folder, before.kind)
         after, positions = copy.load(), before.train.numbered().positions.tolist()
         assert after.train.inputs.tolist() == before.train.inputs.tolist()

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import pytest
 
@@ -38,6 +39,13 @@ def test_the_forms_may_be_mixed(load, labels_of):
         (["[3, 10]", "[3]", "[0 1]"], [["10", "3"], ["3"], ["0", "1"]]),
         (["0", "1", "0,1", "1,0"], [["0"], ["1"], ["0", "1"], ["0", "1"]]),
         (["[0, 1, 0]", "[1, 0, 1]", ""], [["1"], ["0", "2"], []]),
+        (["[0. 1. 0.]", "[1. 0.\n 1.]"], [["1"], ["0", "2"]]),
+        (["[0. 1.]", "[1. 0.]"], [["1"], ["0"]]),
+        (["[False  True False]", "[ True False  True]"], [["1"], ["0", "2"]]),
+        (["[false, true]", "[true, false]"], [["1"], ["0"]]),
+        (["[401.9 250.1]", "[401.9]"], [["250.1", "401.9"], ["401.9"]]),
+        (["[red;blue]", "[red]"], [["blue", "red"], ["red"]]),
+        (["C#", "F#", "c(x)", "[[wiki]]"], [["C#"], ["F#"], ["c(x)"], ["[[wiki]]"]]),
         (["New York", "London"], [["New York"], ["London"]]),
     ],
 )
@@ -53,6 +61,21 @@ def test_cells_keep_their_meaning(load, labels_of, cells, expected):
         (["cat", "cat/dog", "dog"], "separator=slash"),
         (["cat", "Other (a, b)"], "has a separator inside brackets"),
         (["cat", '["cat", "dog'], "is not a whole list"),
+        (["cat", "cat#dog", "dog"], "Pass separator=none or separator=#"),
+        (
+            ["", '[{"id": 7, "name": "cat"}]'],
+            "the keys 'id', 'name', not labels. If each object is one label, pass label_key=name",
+        ),
+        (["", "[{'label': 'cat', 'score': 0.1}]"], "As they have 'score', they may be a model's guesses"),
+        (["", '{"cat": 1, "dog": 0}'], "it holds objects with the keys 'cat', 'dog'"),
+        (["", '[{"id": 7, "name": "ca'], "lists or objects inside a list"),
+        (["", "[[0, 5, 'PER']]"], "lists or objects inside a list"),
+        (["", "[('cat', 0.9)]"], "lists or objects inside a list"),
+        (["", "[np.str_('cat'), np.str_('dog')]"], "as with tolist()"),
+        (["", "array([1, 0])"], "as with tolist()"),
+        (["", 'c("cat", "dog")'], "as with tolist()"),
+        (["", "[0 1 0 ... 0 0 1]"], "was cut short"),
+        (["", "[0.9 0.1]", "[0.25 1.  ]"], "as a model's scores do"),
         (["cat", "#N/A"], "a spreadsheet's error"),
         (["[0, 1, 0]", "[1, 0]"], "it has 2 zeros and ones, and other rows have 3"),
     ],
@@ -100,6 +123,36 @@ def test_a_changed_cell_keeps_its_style_whatever_a_label_holds(load, corrected, 
     [other] = set(load(table(*before)).label_names) - {"b"}
     copy = corrected(table(*before), {0: {"b": False}, 1: {other: True}, 2: {"b": True}})
     assert [row["labels"] for row in csv.DictReader(io.StringIO(copy))] == after
+
+
+def test_the_hint_of_a_space_also_reads_lists_in_brackets(load, labels_of):
+    assert labels_of(load(table("[cat dog]", "[cat]"), "separator=space")) == [["cat", "dog"], ["cat"]]
+
+
+@pytest.mark.parametrize("spell", [json.dumps, repr])
+def test_labels_that_are_objects_are_read_and_written_by_their_key(load, labels_of, corrected, refusal, spell):
+    cat, dog = {"id": 1, "name": "cat"}, {"id": 2, "name": "dog, small"}
+    content = table(spell([cat, dog]), "[]", "")
+    assert labels_of(load(content, "label_key=name")) == [["cat", "dog, small"], [], []]
+    copy = corrected(content, {0: {"cat": False}, 1: {"cat": True}, 2: {"dog, small": True}}, "label_key=name")
+    assert copy == table(spell([dog]), spell([cat]), spell([dog]))
+    assert "is not a list of objects that each have 'title'" in refusal(content, "label_key=title")
+
+
+def test_an_object_among_names_does_not_pass_for_an_empty_cell(refusal):
+    content = '{"text": "a", "label": "cat"}\n{"text": "b", "label": {"picked": ["cat", "dog"]}}'
+    assert "line 2, column 'label': it holds objects with the keys 'picked'" in refusal(content, name="t.jsonl")
+
+
+def test_a_models_predictions_are_not_taken_for_labels(load, refusal):
+    assert load('{"text": "a", "predicted": ["dog"], "kinds": ["cat"]}', name="t.jsonl").label_names == ("cat",)
+    assert "which column holds the labels?" in refusal('{"text": "a", "suggestions": ["dog"]}', name="t.jsonl")
+
+
+def test_rows_with_empty_labels_are_noted(load):
+    note = "The labels are empty in 2 rows. Such a row counts as having no label"
+    assert any(own.startswith(note) for own in load(table("a,b", "", "")).notes)
+    assert not any("are empty" in own for own in (*load(options="unlabelled=ignore").notes, *load(table("a,b")).notes))
 
 
 def test_labels_may_be_spread_over_columns(load, labels_of):

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 Cell: TypeAlias = Any
-"""A string or None; from a typed file also a number, a truth value, a date, or a tuple or array of cells."""
+"""A string or None; from a typed file also a number, a truth value, a date, an object, or a tuple or array of cells."""
 
 _FLAGS = {
     **dict.fromkeys(("1", "true", "yes", "y", "x", "✓", "✔"), True),

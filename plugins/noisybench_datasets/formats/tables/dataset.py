@@ -101,7 +101,7 @@ def _sides(table: Table, columns: Sequence[str], file_splits: Sequence[str]) -> 
     if (values := _texts(table, columns)) is None:
         return by_file
     side_of = {value: SPLIT_WORDS.get(folded(value)) for value in set(values)}
-    several_files = len(file_splits) > 1
+    several_files = len(set(file_splits)) > 1
     for row, value in enumerate(values):
         if several_files and value and side_of[value] != by_file[row]:
             cause = f"it says {quoted(value)} in the {by_file[row]} file. Correct it, or pass split=none."
@@ -118,7 +118,10 @@ def _sides(table: Table, columns: Sequence[str], file_splits: Sequence[str]) -> 
 
 def _repeated_ids(ids: Array | None) -> Iterator[str]:
     if repeated := [value for value, count in Counter(() if ids is None else ids).items() if value and count > 1]:
-        yield f"Rows that share an id are kept as separate rows: {listed(repeated, 4)}."
+        yield (
+            f"Rows that share an id are kept as separate rows: {listed(repeated, 4)}. "
+            "If they are the raters or the labels of one row, pass merge=id."
+        )
 
 
 def _empty_texts(table: Table, empty: Labels, labels: Labels) -> Iterator[str]:

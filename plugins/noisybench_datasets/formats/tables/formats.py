@@ -3,7 +3,8 @@
 import codecs
 import io
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -11,23 +12,27 @@ from pydantic import AfterValidator
 
 from noisybench.contracts import Array, Changes, Dataset, InputError, InputKind, ModelInputs, NewRows, option
 from noisybench_datasets.formats.base import FileFormat
+from noisybench_datasets.formats.exports.doccano import doccano_separator
+from noisybench_datasets.formats.exports.lines import RepeatedIds
+from noisybench_datasets.formats.exports.recognition import export_in
+from noisybench_datasets.formats.exports.voting import Vote, voted_table
 from noisybench_datasets.formats.files import plain_suffix, required_split_files, split_files
 from noisybench_datasets.formats.images import without_bad_images
-from noisybench_datasets.formats.tables.cells import folded
+from noisybench_datasets.formats.tables.cells import Cell, folded
 from noisybench_datasets.formats.tables.dataset import dataset_of, require_in_every_file
 from noisybench_datasets.formats.tables.delimited import read_delimited
 from noisybench_datasets.formats.tables.excel import read_excel
 from noisybench_datasets.formats.tables.inputs import read_features, read_image_paths, read_texts
+from noisybench_datasets.formats.tables.json_edits import edited_json
 from noisybench_datasets.formats.tables.json_lines import holds_records, read_json_lines
-from noisybench_datasets.formats.tables.label_edits import label_editor
+from noisybench_datasets.formats.tables.labelled import LabelledTable, plain_table
 from noisybench_datasets.formats.tables.new_rows import new_rows_of
 from noisybench_datasets.formats.tables.parquet import read_parquet
 from noisybench_datasets.formats.tables.roles import AUTO, NONE, ROLES, Roles, infer_roles
-from noisybench_datasets.formats.tables.table import Table, stacked
+from noisybench_datasets.formats.tables.selection import selected
+from noisybench_datasets.formats.tables.table import Edits, Table, stacked
 from noisybench_datasets.formats.tables.writers import (
-    Edits,
     edited_delimited,
-    edited_json,
     edited_parquet,
     edited_workbook,
 )
@@ -59,6 +64,10 @@ class TableFormat(FileFormat):
     group: str = option(AUTO, "Rows with equal values in this column stay on one side of a split")
     trusted: str = option(AUTO, "The 0/1 column that marks rows with checked labels")
     separator: str = option(AUTO, "Between a cell's labels: comma, semicolon, pipe, space, none or any characters")
+    label_key: str | None = option(None, "Where each label is an object, the key of its name")
+    merge: Literal["auto", "id", "none"] = option(AUTO, "Joins rows with one id; by default, if each has one label")
+    rater: str = option(AUTO, "The column that names the rater, among rows that are joined")
+    vote: Vote = option("majority", "A row has a label if more than half of its raters gave it, or any, or all")
     decimal: Literal["point", "comma"] = option("point", "The decimal mark of numbers written as text")
     image_root: Path | None = option(None, "Where relative image paths start; by default, the table's folder")
 
@@ -78,21 +87,50 @@ class TableFormat(FileFormat):
     def split_files(self) -> dict[str, Path]:
         return required_split_files(self.path, self.suffixes)
 
+    def read_tables(self) -> list[Table]:
+        return [self.read_table(file) for file in self.split_files().values()]
+
     def read(self) -> Dataset:
         if self.labels == NONE:
             raise InputError(f"{self.path}: a dataset needs labels, so labels=none cannot be used.")
-        files = self.split_files()
-        table = stacked(self.path, [self.read_table(file) for file in files.values()])
-        roles = infer_roles(table, self.model_dump(include=set(ROLES)))
-        require_in_every_file(table, [*roles.columns[roles.kind], *roles.columns["labels"]])
-        dataset = dataset_of(table, roles, self.read_inputs(table, roles), list(files), self.separator)
+        table, roles, separator, _ = self.labelled(stacked(self.path, self.read_tables()))
+        dataset = dataset_of(table, roles, self.read_inputs(table, roles), self._splits(table), separator)
         if self.path.is_dir():
-            found = ", ".join(f"{split} = {file.name}" for split, file in files.items())
+            found = ", ".join(f"{split} = {file.name}" for split, file in self.split_files().items())
             dataset = dataset.with_splits(dataset.splits, f"Files: {found}.")
         return without_bad_images(dataset, self.path) if roles.kind == "image" else dataset
 
+    def labelled(self, table: Table) -> LabelledTable:
+        options = self.table_options()
+        if export := export_in(table, options):
+            return voted_table(export, self.vote)
+        plain = self.plain(table)
+        if self.merge == "id" or (self.merge == AUTO and self.rater not in (AUTO, NONE)):
+            return voted_table(RepeatedIds(plain, options), self.vote)
+        if self.merge == AUTO and plain.roles.columns["id"] and (lines := RepeatedIds(plain, options)).is_evident():
+            lines.refuse_verdicts()
+            return voted_table(lines, self.vote)
+        return plain
+
+    def plain(self, table: Table) -> LabelledTable:
+        """With a row of the dataset for each of the table's."""
+        rater = [] if self.rater in (AUTO, NONE) else selected(table, "rater", self.rater)
+        others = replace(table, columns={name: cells for name, cells in table.columns.items() if name not in rater})
+        roles = infer_roles(others, self.table_options())
+        require_in_every_file(table, [*roles.columns[roles.kind], *roles.columns["labels"]])
+        separator = doccano_separator(table, self.separator) if roles.columns["labels"] == ["label"] else self.separator
+        return plain_table(table, roles, separator, self.label_key)
+
+    def table_options(self) -> dict[str, str]:
+        return self.model_dump(include={*ROLES, "separator", "rater", "vote"})
+
     def new_rows(self, model: ModelInputs) -> NewRows:
-        return new_rows_of(self.read_table(self.path), self.model_dump(include=set(ROLES)), model, self.read_inputs)
+        table, options = self.read_table(self.path), self.table_options()
+        # A model that was trained on an export's raw columns goes on reading those.
+        raw = table.columns.keys() & set(model.columns.names)
+        if (export := export_in(table, options)) and raw <= export.fields().keys():
+            return new_rows_of(export.item_table(), export.options, model, self.read_inputs, export.settled_roles())
+        return new_rows_of(table, options, model, self.read_inputs)
 
     def read_inputs(self, table: Table, roles: Roles) -> Array:
         columns = roles.columns[roles.kind]
@@ -103,23 +141,37 @@ class TableFormat(FileFormat):
         return read_features(table, columns, "," if self.decimal == "comma" else ".")
 
     def corrected_files(self, changes: Mapping[Path, Changes]) -> Iterator[tuple[Path, bytes]]:
-        tables = [self.read_table(file) for file in self.split_files().values()]
-        whole = stacked(self.path, tables)
-        labels = infer_roles(whole, self.model_dump(include=set(ROLES))).columns["labels"]
-        edit, above = label_editor(whole, labels, self.separator), 0
+        tables, files = self.read_tables(), self.split_files()
+        labelled = self.labelled(stacked(self.path, tables))
+        by_origin = [changes.get(files[split], {}) for split in self._splits(labelled.table)]
+        places = zip(labelled.table.files.tolist(), labelled.table.positions.tolist(), strict=True)
+        edits: dict[int, Sequence[Mapping[str, Cell]]] = {}
+        for row, (origin, position) in enumerate(places):
+            if change := by_origin[origin].get(position):
+                edits |= labelled.edit(row, change)
+        above = 0
         for table in tables:
-            own = {folded(name): name for name in table.columns}  # the splits may spell a column differently
-            spelling = {name: name if name in table.columns else own[folded(name)] for name in labels}
-            edits = {
-                position: {spelling[name]: cell for name, cell in edit(above + position, change).items()}
-                for position, change in changes.get(table.path, {}).items()
-            }
-            yield table.path, self.edited(table, edits)
+            yield table.path, self.edited(table, _own_edits(table, edits, above))
             above += len(table)
+
+    def _splits(self, table: Table) -> list[str]:
+        """One for each of the table's files."""
+        split_of = {file: split for split, file in self.split_files().items()}
+        return [split_of.get(origin.path, "train") for origin in table.origins]
 
     def options_elsewhere(self, kind: InputKind) -> dict[str, Any]:
         root = self.image_root or self.split_files()["train"].parent
         return {"image_root": root.expanduser().absolute()} if kind == "image" else {}
+
+
+def _own_edits(table: Table, edits: Edits, above: int) -> Edits:
+    """Those of one file, which has `above` rows of others before it and may spell a column differently."""
+    spelling = {folded(name): name for name in table.columns}
+
+    def own(cells: Mapping[str, Cell]) -> dict[str, Cell]:
+        return {name if name in table.columns else spelling.get(folded(name), name): cells[name] for name in cells}
+
+    return {row - above: list(map(own, versions)) for row, versions in edits.items() if 0 <= row - above < len(table)}
 
 
 class Csv(TableFormat):

@@ -35,6 +35,7 @@ def read_json_lines(path: Path, encoding: str = "utf-8") -> Table:
             records[number] = dict(_flattened(value))
             names |= dict.fromkeys(records[number])
             require_table_size(path, len(records), len(names))
+    names = _without_plain_objects(records, names)
     columns = {name: [record.get(name) for record in records.values()] for name in names}
     return Table(path, columns, (Origin(path, list(records), unit),), _missing_keys(path, unit, records, names))
 
@@ -69,9 +70,20 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Cell]]:
     for key, value in record.items():
         if isinstance(value, dict):
+            yield prefix + key, value
             yield from _flattened(value, f"{prefix}{key}.")
         else:
             yield prefix + key, tuple(value) if isinstance(value, list) else value
+
+
+def _without_plain_objects(records: dict[int, dict[str, Cell]], names: dict[str, None]) -> dict[str, None]:
+    """An object stays a cell only if other records have a value in its place: it must not pass for an empty one."""
+    objects = {name for record in records.values() for name, cell in record.items() if isinstance(cell, dict)}
+    plain = {name for name in objects if all(isinstance(r.get(name), dict | None) for r in records.values())}
+    for record in records.values() if plain else ():
+        for name in plain:
+            record.pop(name, None)
+    return {name: None for name in names if name not in plain}
 
 
 def _missing_keys(

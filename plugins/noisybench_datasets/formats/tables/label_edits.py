@@ -70,7 +70,7 @@ class _Lists:
     def __init__(self, columns: Mapping[str, Column], separator: str | None) -> None:
         self._columns, self._separator = columns, separator
         self._in_brackets = {
-            name: all_in_brackets({as_text(cell) for cell in cells if isinstance(cell, str)})
+            name: all_in_brackets({as_text(cell) for cell in cells if isinstance(cell, str)}, separator)
             for name, cells in columns.items()
         }
         self._is_ascii = any(isinstance(cell, str) and "\\u" in cell for cells in columns.values() for cell in cells)
@@ -89,7 +89,7 @@ class _Lists:
                         self._stored |= {as_name(part): part for part in (cell if is_list(cell) else [cell])}
         distinct = sorted({name for names in lists for name in names})
         self._width = max(map(len, lists)) if are_vectors(lists, distinct) else None
-        self._digits = {name[0] == "1": name for name in distinct}
+        self._digits = {bool(as_flag(name)): name for name in distinct}
 
     def edit(self, row: int, change: Mapping[str, bool]) -> dict[str, Cell]:
         old = {column: self._names(column, cells[row]) for column, cells in self._columns.items()}
@@ -109,7 +109,7 @@ class _Lists:
         [(column, values)] = old.items()
         digits = {False: "0", True: "1"} | self._digits
         values = values or [digits[False]] * (self._width or 0)
-        return {column: [digits[change.get(str(place), value[0] == "1")] for place, value in enumerate(values)]}
+        return {column: [digits[change.get(str(place), bool(as_flag(value)))] for place, value in enumerate(values)]}
 
     def _cell(self, column: str, old: Cell, names: list[str]) -> Cell:
         """In the style of the old cell, as far as that shows one."""

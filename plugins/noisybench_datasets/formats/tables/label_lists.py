@@ -8,6 +8,8 @@ from collections.abc import Collection
 from numbers import Real
 
 from noisybench_datasets.formats.tables.cells import SPREADSHEET_ERROR, Cell, as_name, as_text, is_empty, is_list
+from noisybench_datasets.formats.tables.label_objects import why_objects_are_refused
+from noisybench_datasets.formats.tables.nested import objects_in
 from noisybench_datasets.formats.wording import quoted
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "pipe": "|", "space": " ", "slash": "/"}
@@ -15,8 +17,17 @@ _USUAL_SEPARATORS = ",;|"
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 # NumPy prints a list without commas, which Python would read as one string.
 _STRINGS = re.compile(rf"(?:(?:{_STRING})[\s,]*)+")
-_NUMBERS = re.compile(r"[\d\s]*")
+# NumPy prints them with spaces between, and 1.0 as "1.".
+_NUMBERS = re.compile(r"(?:\s*+(?:-?\d++\.?+\d*+(?:e[+-]\d++)?|True|False)(?!\S))*+")
+_PRINTED_OBJECT = re.compile(
+    r"""(?:array|tensor|frozenset|set|list|c)\((?:[\[{"'].*)?\)|[\[({]\s*(?:np\.\w+\(|array\(|tensor\(|[ub]["']).*""",
+    re.DOTALL,
+)
+_LIST_OF_LISTS = re.compile(r"""\[\s*[\[({]\s*(?:["']|-?[\d.]+[\s,]).*""", re.DOTALL)
 _BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((\s*['\"].*|)\)", re.DOTALL)
+_LISTS_IN_A_LIST = (
+    'it holds lists or objects inside a list, as spans or pairs do. Make a column such as ["cat", "dog"].'
+)
 
 
 def labels_in(cell: Cell, separator: str | None = None, in_brackets: bool = False) -> list[str]:
@@ -28,15 +39,16 @@ def labels_in(cell: Cell, separator: str | None = None, in_brackets: bool = Fals
     return [_label(part) for part in parts if not is_empty(part)]
 
 
-def all_in_brackets(cells: Collection[str]) -> bool:
+def all_in_brackets(cells: Collection[str], separator: str | None = None) -> bool:
     """Whether the cells are lists throughout, so that [red] among them is a list of one."""
     matches = [_BRACKETED.fullmatch(cell) for cell in cells if cell]
-    return all(matches) and any(re.search(r"[,'\"]|^.\s*\d*\s*.$", cell) for cell in cells)
+    marks = re.escape(separator) if separator else r"(?:[;|]|\d\.\d*\s+\d)"
+    return all(matches) and any(re.search(rf"[,'\"]|^.\s*\d*\s*.$|^.[^\[\]{{}}]*{marks}", cell) for cell in cells)
 
 
 def unusual_separator(labels: Collection[str]) -> str | None:
     """A character that cuts these labels into no more names than there are, as a true separator would."""
-    for character in " /+&":
+    for character in " /+&#":
         parts = {part.strip() for label in labels for part in label.split(character)}
         if len(parts) <= len(labels) and "" not in parts and any(character in label for label in labels):
             return character
@@ -48,7 +60,8 @@ def without_brackets(text: str, separator: str | None, in_brackets: bool) -> tup
     if separator != "" and (match := _BRACKETED.fullmatch(text)):
         inner = "".join(match.groups("")).strip()
         is_flat = not re.search(r"[\[\]{}]", inner)
-        if quoted_strings(inner) or (is_flat and (in_brackets or "," in inner or _NUMBERS.fullmatch(inner))):
+        is_numbers = _NUMBERS.fullmatch(inner) and (inner.isdecimal() or len(inner.split()) != 1)
+        if quoted_strings(inner) or (is_flat and (in_brackets or "," in inner or is_numbers)):
             return text[0], inner, text[-1]
     return "", text, ""
 
@@ -64,6 +77,7 @@ def _parts(whole: str, separator: str | None, in_brackets: bool) -> list[str]:
     opening, text, _ = without_brackets(whole, separator, in_brackets)
     if strings := quoted_strings(text):
         return [_unquoted(string[0]) for string in strings]
+    _refuse_nested(whole)
     if re.match(r"""[\[{(]\s*["'“‘]""", whole):
         raise ValueError(f'{quoted(whole)} is not a whole list. Write it as ["cat", "dog"] or as cat,dog.')
     if opening and _NUMBERS.fullmatch(text):
@@ -78,6 +92,17 @@ def _parts(whole: str, separator: str | None, in_brackets: bool) -> list[str]:
     if found and any(part.count("(") != part.count(")") for part in parts) and text.count("(") == text.count(")"):
         raise ValueError(f"{quoted(text)} has a separator inside brackets. Pass separator=NAME, or separator=none.")
     return parts
+
+
+def _refuse_nested(text: str) -> None:
+    if ":" in text and (objects := objects_in(text)):
+        raise ValueError(why_objects_are_refused(objects))
+    if _PRINTED_OBJECT.fullmatch(text):
+        raise ValueError(f"{quoted(text)} is how a program prints its own type. Save plain lists, as with tolist().")
+    if _LIST_OF_LISTS.fullmatch(text):
+        raise ValueError(_LISTS_IN_A_LIST)
+    if re.fullmatch(r"\[.*[\s,]\.\.\.[\s,].*\]", text, re.DOTALL):
+        raise ValueError(f"{quoted(text)} was cut short when it was printed. Save whole lists, as with tolist().")
 
 
 def _unquoted(string: str) -> str:
@@ -95,6 +120,10 @@ def _unquoted(string: str) -> str:
 
 
 def _label(part: Cell) -> str:
+    if isinstance(part, dict):
+        raise ValueError(why_objects_are_refused([part]))
+    if isinstance(part, list) or is_list(part):
+        raise ValueError(_LISTS_IN_A_LIST)
     name = as_name(part)
     if SPREADSHEET_ERROR.fullmatch(name):
         raise ValueError(f"{name} is a spreadsheet's error, not a label. Correct the cell.")

@@ -1,6 +1,7 @@
 """A table's labels as a matrix, from columns of lists or from 0/1 columns."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,11 +9,14 @@ import numpy as np
 
 from noisybench.contracts import Labels
 from noisybench.toolkit.limits import require_within_limits
-from noisybench_datasets.formats.tables.cells import as_flag, as_text, is_empty
+from noisybench_datasets.formats.tables.cells import as_flag, as_number, as_text, is_empty
 from noisybench_datasets.formats.tables.label_lists import SEPARATORS, all_in_brackets, labels_in, unusual_separator
 from noisybench_datasets.formats.tables.profiles import Profile
 from noisybench_datasets.formats.tables.table import Table, hashable
 from noisybench_datasets.formats.wording import counted, quoted
+
+_YES = "1Tt"
+_DIGIT = re.compile(r"[01](\.0*(e\+00)?)?|True|False|true|false")
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ def _from_lists(table: Table, columns: Sequence[str], separator: str | None) -> 
     for column in columns:
         cells = table.columns[column]
         texts = {cell: None for cell in cells if isinstance(cell, str)}
-        in_brackets = all_in_brackets([as_text(text) for text in texts])
+        in_brackets = all_in_brackets([as_text(text) for text in texts], separator)
         parsed: dict[str, list[str]] = {}
         for row, cell in enumerate(cells):
             try:
@@ -88,6 +92,7 @@ def _from_lists(table: Table, columns: Sequence[str], separator: str | None) -> 
     names = sorted(set(itertools.chain.from_iterable(rows)))
     if are_vectors(rows, names):
         return _from_vectors(table, columns[0], rows)
+    _refuse_scores(table, columns[0], rows, names)
     notes: tuple[str, ...] = ()
     if names and max(map(len, rows)) == 1:
         if separator is None and texts and not in_brackets:
@@ -103,7 +108,20 @@ def _from_lists(table: Table, columns: Sequence[str], separator: str | None) -> 
 
 def are_vectors(rows: list[list[str]], names: list[str]) -> bool:
     """[0, 1, 0] marks the second label; it does not list the labels "0" and "1"."""
-    return set(names) <= {"0", "1", "0.0", "1.0"} and any(len(set(labels)) < len(labels) for labels in rows)
+    if not all(_DIGIT.fullmatch(name) for name in names):
+        return False
+    if any(len(set(labels)) < len(labels) for labels in rows):
+        return True
+    # Nobody numbers labels as "1." or True, so two of those are a vector too.
+    return not set(names) <= {"0", "1", "0.0", "1.0"} and {len(labels) for labels in rows if labels} == {2}
+
+
+def _refuse_scores(table: Table, column: str, rows: list[list[str]], names: list[str]) -> None:
+    numbers = [as_number(name) for name in names]
+    are_shares = all(number is not None and 0 <= number <= 1 for number in numbers) and set(numbers) - {0, 1}
+    if are_shares and len(widths := {len(labels) for labels in rows if labels}) == 1 and widths != {1}:
+        cause = "it holds a number from 0 to 1 for each label, as a model's scores do. Labels must be 0 or 1."
+        raise table.fault(next(row for row, labels in enumerate(rows) if labels), column, cause)
 
 
 def _from_vectors(table: Table, column: str, rows: list[list[str]]) -> Labelling:
@@ -112,7 +130,7 @@ def _from_vectors(table: Table, column: str, rows: list[list[str]]) -> Labelling
     for row, values in enumerate(rows):
         if len(values) not in (0, width):
             raise table.fault(row, column, f"it has {len(values)} zeros and ones, and other rows have {width}.")
-    matrix = np.array([[value[0] == "1" for value in values] or [False] * width for values in rows])
+    matrix = np.array([[value[0] in _YES for value in values] or [False] * width for values in rows])
     note = f"{quoted(column)} holds a 0 or 1 for each label, so labels are named by their place, from 0."
     return Labelling([str(place) for place in range(width)], matrix, (note,))
 

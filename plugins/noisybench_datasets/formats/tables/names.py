@@ -26,6 +26,12 @@ SPLIT = _words("split")
 LIKELY_SPLIT = _words("data_split partition set subset")
 GROUP = _words("group group_id")
 TRUSTED = _words("trusted is_trusted")
+RATER = re.compile(r"(annotator|rater|worker|coder|labell?er|judge)(_?(id|name))?")
+LABEL_KEYS = _words("name label tag title text value")
+"""Of a label that is an object."""
+VERDICT = re.compile(r"(^|_)(score|conf(idence)?|prob(a|ability)?|status|answer|verdict|decision|votes?|present)$")
+"""What stands beside a label that may not apply."""
+BY_A_MODEL = re.compile(r"(^|[_.])(preds?|predicted|predictions?|suggested|suggestions?)($|[_.])")
 
 HEADER = TEXT | LABELS | LIKELY_LABELS
 """A row with one of these among its cells is a header, and no title."""

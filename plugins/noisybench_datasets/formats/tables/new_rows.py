@@ -18,23 +18,26 @@ _HOW = {"text": "text=COLUMN", "image": "image=COLUMN", "features": "features=FI
 
 
 def new_rows_of(
-    table: Table, options: Mapping[str, str], model: ModelInputs, read_inputs: Callable[[Table, Roles], Array]
+    table: Table,
+    options: Mapping[str, str],
+    model: ModelInputs,
+    read_inputs: Callable[[Table, Roles], Array],
+    known: Mapping[str, list[str]] | None = None,
 ) -> NewRows:
-    roles = _roles(table, options, model)
+    roles = _roles(table, options, model, dict(known or {}))
     notes = [*table.notes, roles.note]
     by_name = list(map(folded, roles.columns[model.kind])) == list(map(folded, model.columns.names))
     ids = [np.array(list(map(as_text, table.columns[name])), dtype=object) for name in roles.columns["id"]]
-    if not ids:
+    if not ids and table.numbers is None:
         notes += _blank_rows(table)
     return NewRows(model.kind, read_inputs(table, roles), ids[0] if ids else None, tuple(notes), by_name)
 
 
-def _roles(table: Table, options: Mapping[str, str], model: ModelInputs) -> Roles:
+def _roles(table: Table, options: Mapping[str, str], model: ModelInputs, known: dict[str, list[str]]) -> Roles:
     for kind in INPUT_ROLES:
         if kind != model.kind and options[kind] not in (AUTO, NONE):
             raise InputError(f"{table.path}: the model reads {model.kind}, not {kind}. Pass {_HOW[model.kind]}.")
     settled = {role: NONE for role in ROLES if role != model.kind} | {"id": options["id"]}
-    known = {}
     if options["id"] == AUTO and model.columns.id and (found := matched([model.columns.id], table.columns)):
         known["id"] = list(found.values())
     if inputs := _input_columns(table, options[model.kind], model):

@@ -86,6 +86,11 @@ class Profile:
         return len(numbers) > 4 and numbers == [(numbers[0] or 0) // 1 + step for step in range(len(numbers))]
 
     @property
+    def is_constant(self) -> bool:
+        first = as_text(self.cells[0])
+        return all(as_text(cell) == first for cell in self.cells)
+
+    @property
     def is_distinct(self) -> bool:
         texts = [as_text(cell) for cell in self.sample]
         return len(set(texts)) == len(texts) and not any("." in text for text in texts)

@@ -59,6 +59,10 @@ def infer_roles(table: Table, options: Mapping[str, str], known: Mapping[str, li
     return Roles(columns, [name for name in table.columns if name not in used])
 
 
+def _may_list_labels(column: Profile) -> bool:
+    return column.is_lists and column.key not in usual.TEXT and not usual.BY_A_MODEL.search(column.key)
+
+
 class _Choice:
     """The roles given out so far, and the columns that are still free."""
 
@@ -103,8 +107,7 @@ class _Choice:
         for role, test in tests.items():
             found = self.where(test)
             if role not in self.chosen:
-                plain_id = [name for name in found if self.free[name].key == "id"]
-                self.assign(role, (plain_id or found)[:1] if role == "id" else found)
+                self.assign(role, self._likeliest_id(found) if role == "id" else found)
             # Switched off, or a second id: still no feature and no label.
             for name in found:
                 self.free.pop(name, None)
@@ -119,6 +122,12 @@ class _Choice:
             return column.is_distinct
         return is_first and bool(re.fullmatch(r"\D{2,}", column.name)) and column.counts_rows
 
+    def _likeliest_id(self, names: list[str]) -> list[str]:
+        """A column with one value throughout names no row, and a rater's id does so last."""
+        columns = [self.free[name] for name in names if len(self.table) < 4 or not self.free[name].is_constant]
+        columns.sort(key=lambda column: (column.key != "id", bool(usual.RATER.fullmatch(column.key))))
+        return [column.name for column in columns[:1]]
+
     def labels(self) -> list[str]:
         flags = self.where(lambda column: column.is_flags)
         named = self.where(lambda column: column.key in usual.LABELS)
@@ -130,7 +139,7 @@ class _Choice:
                 return prefixed
             if spread := self.where(lambda column: usual.NUMBERED_LABEL.fullmatch(column.key) and column.is_strings):
                 return spread
-            named = self.named(usual.LIKELY_LABELS) or self.where(lambda c: c.is_lists and c.key not in usual.TEXT)
+            named = self.named(usual.LIKELY_LABELS) or self.where(_may_list_labels)
             if len(flags) > 1 and not named:
                 return self._block(flags)
             if len(flags) > 1:

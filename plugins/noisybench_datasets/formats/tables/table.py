@@ -1,7 +1,7 @@
 """A table's raw cells, and where in which file each row came from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,6 +13,9 @@ from noisybench_datasets.formats.tables.cells import Cell, as_text, folded
 from noisybench_datasets.formats.wording import quoted
 
 Column: TypeAlias = Sequence[Cell] | Array
+
+Edits: TypeAlias = Mapping[int, Sequence[Mapping[str, Cell]]]
+"""By a data row's place, the rows that replace it: each a copy with new cells in some columns. There may be none."""
 
 MOST_CELLS = 100_000_000
 
@@ -39,6 +42,8 @@ class Table:
     """What to try if the columns are not the expected ones."""
     places: Mapping[str, int] = field(default_factory=dict)
     """Each column's place in a row of the text file or the sheet, from 0."""
+    numbers: Array | None = None
+    """The `positions`, where they do not simply count the rows."""
 
     def __post_init__(self) -> None:
         if not len(self):
@@ -50,7 +55,26 @@ class Table:
     @property
     def positions(self) -> Array:
         """Each row's place among the data rows of its own file."""
+        if self.numbers is not None:
+            return self.numbers
         return np.concatenate([np.arange(len(origin.lines)) for origin in self.origins])
+
+    @property
+    def files(self) -> Array:
+        """Each row's origin, by its number."""
+        return np.repeat(np.arange(len(self.origins)), [len(origin.lines) for origin in self.origins])
+
+    def take(self, rows: Sequence[int]) -> "Table":
+        """Some rows, in their order. They keep their lines and their positions."""
+        lines, files = np.concatenate([np.asarray(origin.lines) for origin in self.origins])[rows], self.files[rows]
+        return replace(
+            self,
+            columns={name: [cells[row] for row in rows] for name, cells in self.columns.items()},
+            origins=tuple(
+                replace(self.origins[file], lines=lines[files == file].tolist()) for file in np.unique(files)
+            ),
+            numbers=self.positions[rows],
+        )
 
     def place(self, row: int) -> str:
         for origin in self.origins:

@@ -8,7 +8,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from xml.sax.saxutils import escape
 
 from noisybench.contracts import UnsupportedError
@@ -17,14 +17,10 @@ from noisybench_datasets.formats.rewriting import exact_lines, exact_text, splic
 from noisybench_datasets.formats.tables.cells import Cell, as_name, as_text
 from noisybench_datasets.formats.tables.delimited import delimiter_of
 from noisybench_datasets.formats.tables.excel import chosen_sheet
-from noisybench_datasets.formats.tables.table import Table
+from noisybench_datasets.formats.tables.table import Edits, Table
 from noisybench_datasets.formats.tables.workbook_parts import open_workbook, sheet_part
 
-Edits: TypeAlias = Mapping[int, Mapping[str, Cell]]
-"""New cells, by the row's place among the data rows and then by column."""
-
-_KEY = re.compile(r'\s*,?\s*("(?:[^"\\]|\\.)*")\s*:\s*')
-_DECODER = json.JSONDecoder()
+_LINE_END = re.compile(r"\r\n?|\n")
 _SHEET_ROW = re.compile(r'<((?:\w+:)?)row\b[^>]*?\sr="(\d+)"[^>]*(?<!/)>(.*?)</\1row>', re.DOTALL)
 _SHEET_CELL = re.compile(r'<(?:\w+:)?c\b(?=[^>]*\sr="([A-Z]+)\d+")([^>]*?)(?:/>|>(.*?)</(?:\w+:)?c>)', re.DOTALL)
 
@@ -36,59 +32,36 @@ def edited_delimited(table: Table, edits: Edits, delimiter: str | None, encoding
     field = re.compile(rf' *"(?:[^"]++|"")*+"|{plain}' if quotes else plain)
     starts = list(itertools.accumulate(map(len, exact_lines(text)), initial=0))
     starts[0] += text.startswith("\ufeff")
+    line_end = found[0] if (found := _LINE_END.search(text)) else "\n"
+
+    def fields_at(at: int) -> Iterator[str]:
+        while found := field.match(text, at):
+            yield found[0]
+            if not text.startswith(mark, found.end()):
+                return
+            at = found.end() + 1
 
     def spelled(cell: Cell, old: str) -> str:
-        new = cell or ""
+        new = "" if cell is None else cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
         if quotes and (old.lstrip().startswith('"') or any(character in new for character in f'{mark}"\r\n')):
             new = '"' + new.replace('"', '""') + '"'
         return old[: len(old) - len(old.lstrip(" "))] + new
 
-    def replacements() -> Iterator[tuple[int, int, str]]:
-        for position, cells in sorted(edits.items()):
-            by_place = {table.places[name]: cell for name, cell in cells.items()}
-            at = starts[table.origins[0].lines[position] - 1]
-            for place in range(max(by_place, default=-1) + 1):
-                if place and text.startswith(mark, at):
-                    at += 1
-                elif place:  # a row may stop short of columns that have no name
-                    yield at, at, mark
-                found = field.match(text, at)
-                assert found  # the pattern also matches nothing
-                if place in by_place:
-                    yield at, found.end(), spelled(by_place[place], found[0])
-                at = found.end()
-
-    return spliced(text, replacements()).encode(encoding)
-
-
-def edited_json(path: Path, edits: Edits, encoding: str) -> bytes:
-    """For an object on each line, and for one array of them."""
-    text = exact_text(path, encoding)
+    def with_cells(old: list[str], cells: Mapping[str, Cell]) -> str:
+        by_place = {table.places[name]: cell for name, cell in cells.items()}
+        # A row may stop short of columns that have no name.
+        padded = old + [""] * (max(by_place, default=0) + 1 - len(old))
+        return mark.join(spelled(by_place[at], own) if at in by_place else own for at, own in enumerate(padded))
 
     def replacements() -> Iterator[tuple[int, int, str]]:
-        end = 0
-        for position in range(max(edits, default=-1) + 1):
-            start = text.index("{", end)
-            _, end = _DECODER.raw_decode(text, start)
-            if position in edits:
-                record = text[start:end]
-                for name, cell in edits[position].items():
-                    record = _with_member(record, name, json.dumps(cell, ensure_ascii=record.isascii()))
-                yield start, end, record
+        for position, versions in sorted(edits.items()):
+            start = starts[table.origins[0].lines[position] - 1]
+            end = start + len(mark.join(old := list(fields_at(start))))
+            if not versions and (ending := _LINE_END.match(text, end)):
+                end = ending.end()
+            yield start, end, line_end.join(with_cells(old, cells) for cells in versions)
 
     return spliced(text, replacements()).encode(encoding)
-
-
-def _with_member(record: str, name: str, value: str) -> str:
-    at = 1
-    while key := _KEY.match(record, at):
-        old, at = _DECODER.raw_decode(record, key.end())
-        own = as_name(json.loads(key[1]))
-        if own == name:
-            return spliced(record, [(key.end(), at, value)])
-        if isinstance(old, dict) and name.startswith(f"{own}."):
-            return spliced(record, [(key.end(), at, _with_member(record[key.end() : at], name[len(own) + 1 :], value))])
-    return spliced(record, [(at, at, f"{', ' if at > 1 else ''}{json.dumps(name)}: {value}")])
 
 
 def edited_parquet(path: Path, edits: Edits) -> bytes:
@@ -97,7 +70,11 @@ def edited_parquet(path: Path, edits: Edits) -> bytes:
 
     with open_bytes(path) as file:
         table = parquet.read_table(pa.BufferReader(file.read()))
-    touched = {name for cells in edits.values() for name in cells}
+    versions = [(row, cells) for row in range(table.num_rows) for cells in edits.get(row, [{}])]
+    if any(len(own) != 1 for own in edits.values()):
+        table = table.take([row for row, _ in versions])
+    changed = {position: cells for position, (_, cells) in enumerate(versions) if cells}
+    touched = {name for cells in changed.values() for name in cells}
     for index, field in enumerate(table.schema):
         own = as_name(field.name)
         members = (
@@ -106,7 +83,7 @@ def edited_parquet(path: Path, edits: Edits) -> bytes:
         if touched.isdisjoint([own, *members]):
             continue
         values = table.column(index).to_pylist()
-        for position, cells in edits.items():
+        for position, cells in changed.items():
             if inner := {members[name]: cell for name, cell in cells.items() if name in members}:
                 values[position] = (values[position] or {}) | inner
             values[position] = cells.get(own, values[position])
@@ -123,13 +100,15 @@ def edited_parquet(path: Path, edits: Edits) -> bytes:
 
 def edited_workbook(table: Table, edits: Edits, sheet: str | None) -> bytes:
     """Edits the sheet's XML. Saving through openpyxl would lose charts, and the stored result of every formula."""
+    if any(len(versions) != 1 for versions in edits.values()):
+        raise UnsupportedError("rows cannot be added to a workbook or removed from it")
     with open_bytes(table.path) as file:
         content = file.read()
     with warnings.catch_warnings(action="ignore"):
         title = chosen_sheet(table.path, open_workbook(table.path, content), sheet)
     by_line = {
         table.origins[0].lines[position]: {table.places[name] + 1: cell for name, cell in cells.items()}
-        for position, cells in edits.items()
+        for position, [cells] in edits.items()
     }
     with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(result := io.BytesIO(), "w") as new:
         part = sheet_part(old, title)
@@ -160,6 +139,7 @@ def _sheet_cells(row: re.Match[str], values: Mapping[int, Cell]) -> str:
 def _sheet_value(value: Any, prefix: str) -> tuple[str, str]:
     if value is None or value == "":
         return "n", ""
-    if isinstance(value, str):
-        return "inlineStr", f"<{prefix}is><{prefix}t>{escape(value)}</{prefix}t></{prefix}is>"
+    if isinstance(value, str | list | dict):
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return "inlineStr", f"<{prefix}is><{prefix}t>{escape(text)}</{prefix}t></{prefix}is>"
     return "b" if isinstance(value, bool) else "n", f"<{prefix}v>{int(value)}</{prefix}v>"

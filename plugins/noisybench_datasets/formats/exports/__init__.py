@@ -1,0 +1,1 @@
+"""Tables in which a row of the dataset has several answers, or none: exports of labelling tools."""
