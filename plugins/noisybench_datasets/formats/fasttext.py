@@ -55,7 +55,7 @@ class FastText(FileFormat):
         return re.compile(rf"(?<!\S){re.escape(self.prefix)}(\S*)\s*")
 
     def _rows(self, path: Path) -> tuple[list[list[str]], list[str]]:
-        label, labels, texts = self._label(), [], []
+        label, labels, texts = self._label(), list[list[str]](), list[str]()
         for where, line in numbered_lines(path):
             require_within_limits(where, rows=len(texts) + 1)
             content = _composed(_DOCCANO_COMMENTS.sub("", line))

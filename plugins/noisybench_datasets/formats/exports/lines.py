@@ -85,7 +85,7 @@ class RepeatedIds(Export):
     def answers(self, item: Sequence[int]) -> list[Answer]:
         if difference := self._difference(item):
             row, column = difference
-            cause = f"it differs from {self.table.place(item[0])}, which is about the same row. Correct it, or pass merge=none."
+            cause = f"it differs from {self.table.place(item[0])}, of the same row. Correct it, or pass merge=none."
             raise self.table.fault(row, column, cause)
         if not self.has_one_label_a_line():
             return [Answer(row, self._raters[row], self._labels[row]) for row in item]
@@ -104,7 +104,7 @@ class RepeatedIds(Export):
     @cached_property
     def _labels(self) -> list[list[str]]:
         read = read_labels(self.table, self._roles["labels"], self._plain.separator)
-        return [[read.names[column] for column in np.flatnonzero(row)] for row in read.matrix]
+        return [[read.names[column] for column in np.flatnonzero(row).tolist()] for row in read.matrix]
 
     @cached_property
     def _most_labels(self) -> int:
