@@ -17,6 +17,7 @@ from noisybench_datasets.rows import label_matrix, numbered_lines, sorted_labels
 _SUFFIXES = (".txt", ".ft", ".train", ".valid", ".val", ".dev", ".test", "")
 _PREFIX = "__label__"
 _DOCCANO_COMMENTS = re.compile(r"\s__comment__.*")
+_FIRST_LABEL = re.compile(rf'(?<!\S)"?{_PREFIX}')
 _LABELS_IN_A_FIELD = re.compile(rf"([^\t]*\t)?( *{_PREFIX}\S+)* *\t[^\t]*")
 
 
@@ -34,9 +35,7 @@ class FastText(FileFormat):
         files = {split: self._rows(path) for split, path in self.split_files().items()}
         names = sorted_labels(name for labels, _ in files.values() for name in chain.from_iterable(labels))
         if not names:
-            raise InputError(
-                f"{self.path}: no word starts with {self.prefix}. If labels start otherwise, pass prefix=."
-            )
+            raise InputError(f"{self.path}: no word starts with {self.prefix}. For another, pass prefix=TEXT.")
         require_within_limits(self.path, rows=sum(len(texts) for _, texts in files.values()), labels=len(names))
         splits = {
             split: Split(strings(texts), label_matrix(self.path, labels, names))
@@ -65,6 +64,11 @@ class FastText(FileFormat):
                 raise InputError(
                     f"{where}: a label is empty, or runs into the next. Write {self.prefix}a {self.prefix}b."
                 )
+            if self.prefix in texts[-1]:
+                raise InputError(
+                    f"{where}: {self.prefix} is inside a word, where fastText would take it for text. "
+                    "Put a space before it, and no quotes round the line."
+                )
         if not any(texts):
             raise InputError(f"{path} has no text. If it holds fastText's predictions, give the labelled file instead.")
         return labels, texts
@@ -84,7 +88,7 @@ def looks_like_fasttext(path: Path) -> bool:
     """Labels that fill a field between tabs are LibMultiLabel's, whatever they start with."""
     if plain_suffix(path) not in _SUFFIXES:
         return False
-    lines = [line for line in first_lines(path) if any(word.startswith(_PREFIX) for word in line.split())]
+    lines = [line for line in first_lines(path) if _FIRST_LABEL.search(line)]
     return bool(lines) and not (plain_suffix(path) == ".txt" and all(map(_LABELS_IN_A_FIELD.fullmatch, lines[:5])))
 
 

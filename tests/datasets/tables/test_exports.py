@@ -213,6 +213,13 @@ def test_other_columns_of_an_export_are_labels_only_on_request(load):
     assert load(EXPORTS["studio.json"], "labels=data.labels,text=data.text", "t.json").label_names == ("old",)
 
 
+@pytest.mark.parametrize(("name", "spell"), [("t.csv", as_csv), ("t.jsonl", lines)])
+def test_label_studios_choices_are_read_without_its_other_columns(load, labels_of, corrected, name, spell):
+    content = spell([{"text": "one", "Label": NAMES[1]}, {"text": "two", "Label": {"choices": NAMES}}])
+    assert labels_of(load(content, name=name)) == [NAMES[1:2], NAMES]
+    corrected(content, {0: {"bug": True}}, name=name)
+
+
 def test_a_taxonomy_is_named_by_its_paths(load, corrected):
     paths = [[["pet", "cat"], ["wild"]], [["wild"]]]
     tasks = json.dumps([task(result(own, kind="taxonomy")) for own in paths])
@@ -332,6 +339,10 @@ def test_fasttext_with_another_prefix_or_without_texts(load, refusal):
     assert load("#a one\n", "format=fasttext,prefix=#", "t.txt").label_names == ("a",)
     assert "has no text" in refusal("__label__a\n__label__b\n", name="t.txt")
     assert "line 1: a label is empty, or runs into" in refusal("__label__a,__label__b one\n", name="t.txt")
+
+
+def test_fasttext_lines_in_quotes_do_not_lose_their_labels(refusal):
+    assert "line 2: __label__ is inside a word" in refusal('__label__a one\n"__label__b two, three"\n', name="t.txt")
 
 
 def test_a_comma_may_end_each_row_of_an_arff_file(load, labels_of, corrected):

@@ -19,6 +19,7 @@ from noisybench_datasets.formats.tables.table import Column, Edits, Table
 from noisybench_datasets.formats.wording import listed, quoted
 
 _KINDS = ("choices", "taxonomy")
+_CHOICES = re.compile(r"""\{["']choices["']:""")
 _SERVED_FILE = re.compile(r"^/data/(upload/\d+/|local-files/\?d=)")
 _BOOKKEEPING = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time", "was_cancelled", "agreement"}
 
@@ -124,10 +125,18 @@ class LabelStudioRows(_LabelStudio):
 
     @classmethod
     def fits(cls, table: Table) -> bool:
-        return {"id", "annotation_id", "annotator", "lead_time"} <= table.columns.keys()
+        """By its bookkeeping or, where a user has removed that, by its objects."""
+        if {"id", "annotation_id", "annotator", "lead_time"} <= table.columns.keys():
+            return True
+        for name, cells in table.columns.items():
+            if folded(name.removesuffix(".choices")) in usual.LABELS | usual.LIKELY_LABELS and (
+                name.endswith(".choices") or any(isinstance(cell, str) and _CHOICES.match(cell) for cell in cells)
+            ):
+                return True
+        return False
 
     def keys(self) -> Iterable[Hashable]:
-        return (as_text(cell) or row for row, cell in enumerate(self.table.columns["id"]))
+        return (as_text(self.cell("id", row)) or row for row in range(len(self.table)))
 
     def fields(self) -> dict[str, Column]:
         others = _BOOKKEEPING | {name for question in self._values for name in (question, f"{question}.choices")}
@@ -148,7 +157,9 @@ class LabelStudioRows(_LabelStudio):
         return next((found for found in candidates if folded(found) == folded(name.removesuffix(".choices"))), None)
 
     def answers(self, item: Sequence[int]) -> list[Answer]:
-        rows = [row for row in item if as_text(self.cell("annotation_id", row))]
+        rows = [
+            row for row in item if "annotation_id" not in self.table.columns or as_text(self.cell("annotation_id", row))
+        ]
         rows.sort(key=lambda row: _time_of({key: self.cell(key, row) for key in ("updated_at", "created_at")}))
         return [
             Answer(row, as_text(self.cell("annotator", row)) or row, self._labels(row))

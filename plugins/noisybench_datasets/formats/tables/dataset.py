@@ -38,7 +38,7 @@ def dataset_of(table: Table, roles: Roles, inputs: Array, file_splits: Sequence[
         ids=_texts(table, roles.columns["id"]),
         positions=table.positions,
     )
-    notes = [*table.notes, roles.note, *labels.notes, *(noisy.notes if noisy else ()), *_repeated_ids(rows.ids)]
+    notes = [*table.notes, roles.note, *labels.notes, *(noisy.notes if noisy else ()), *_repeated_ids(table, rows.ids)]
     if roles.kind == "text":
         notes += _empty_texts(table, inputs == "", rows.labels)
     sides = _sides(table, roles.columns["split"], file_splits)
@@ -116,12 +116,10 @@ def _sides(table: Table, columns: Sequence[str], file_splits: Sequence[str]) -> 
     return np.array([side_of[value] for value in values])
 
 
-def _repeated_ids(ids: Array | None) -> Iterator[str]:
+def _repeated_ids(table: Table, ids: Array | None) -> Iterator[str]:
     if repeated := [value for value, count in Counter(() if ids is None else ids).items() if value and count > 1]:
-        yield (
-            f"Rows that share an id are kept as separate rows: {listed(repeated, 4)}. "
-            "If they are the raters or the labels of one row, pass merge=id."
-        )
+        advice = " If they are the raters or the labels of one row, pass merge=id." if table.numbers is None else ""
+        yield f"Rows that share an id are kept as separate rows: {listed(repeated, 4)}.{advice}"
 
 
 def _empty_texts(table: Table, empty: Labels, labels: Labels) -> Iterator[str]:
