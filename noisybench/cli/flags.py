@@ -34,6 +34,9 @@ Executor = Annotated[str | None, _flag("local (default), or slurm with the grid 
 Shard = Annotated[str | None, _flag("Do only the I-th of N parts, counting from 1.", "I/N")]
 Preset = Annotated[str | None, _flag("A paper's whole protocol. Other flags win over it.", "NAME")]
 Config = Annotated[Path | None, _flag("A TOML grid file. Flags win over it.", "FILE")]
+CleanValidation = Annotated[
+    bool | None, typer.Option("--clean-validation", help="Leave the validation labels clean. Boards say so.")
+]
 Debug = Annotated[bool, typer.Option("--debug", help="Train in this process, and print tracebacks.")]
 NoReferences = Annotated[bool, typer.Option("--no-references", help="Leave out bce at each rate and on clean labels.")]
 

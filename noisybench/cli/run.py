@@ -24,6 +24,7 @@ def run(
     select: flags.Select = None,
     threshold: flags.Threshold = None,
     validation: flags.Validation = None,
+    clean_validation: flags.CleanValidation = None,
     metrics: flags.Metrics = None,
     out: flags.Out = None,
     workers: flags.Workers = None,

@@ -44,6 +44,7 @@ def tune(
     select: flags.Select = None,
     threshold: flags.Threshold = None,
     validation: flags.Validation = None,
+    clean_validation: flags.CleanValidation = None,
     out: flags.Out = None,
     workers: flags.Workers = None,
     time_limit: flags.TimeLimit = None,
@@ -102,13 +103,13 @@ def _print_choices(studies: Sequence["Study"]) -> None:
 
     for dataset, members in itertools.groupby(studies, lambda study: study.cell.dataset):
         chosen = list(members)
-        select = chosen[0].cell.protocol.select
+        select, labels = chosen[0].cell.protocol.select, chosen[0].judged_on
         table = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True)
         for column in ("noise", "method", "trials", "default", "tuned", "options"):
             table.add_column(column, justify="left" if column in ("method", "options") else "right", overflow="fold")
         for study in chosen:
             table.add_row(*(Text(printable(entry)) for entry in _row(study)))
-        title = f"{dataset}: {'micro-AP' if select in ('validation', 'last') else select} on noisy validation labels"
+        title = f"{dataset}: {'micro-AP' if select in ('validation', 'last') else select} on {labels}"
         Console().print(Text(printable(title), style="bold"), table, "")
 
 

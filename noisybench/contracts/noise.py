@@ -41,7 +41,7 @@ class NoiseModel(Component):
         """Return a new matrix, drawing only from `rng`. Raise `InputError` if it cannot be done."""
 
     def rates(self, labels: Labels, rate: float) -> Rates | None:
-        """The rates by definition. With None, the harness measures them on the drawn labels."""
+        """The rates by definition. With None, the harness measures each label's own on the drawn labels."""
         return None
 
     def matrix(self, labels: Labels, rate: float) -> Array | None:

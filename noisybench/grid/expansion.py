@@ -5,7 +5,7 @@ import logging
 import math
 from collections.abc import Iterator
 
-from noisybench.contracts import Method, NoiseModel
+from noisybench.contracts import InputError, Method, NoiseModel
 from noisybench.datasets.loading import Loaded
 from noisybench.datasets.remembering import Absent, open_dataset, open_without_fetching
 from noisybench.grid.planned import PlannedCell
@@ -67,7 +67,10 @@ def _protocol(part: DatasetGrid, data: Loaded) -> Protocol:
         selection = [] if part.protocol.select in ("validation", "last") else [part.protocol.select]
         require_fit([*(part.settings.metrics or []), *selection], data.profile.summary.labels, data.label)
     adds_noise = any(part.settings.noise) or not all(model.component.takes_rate for model in part.noise_models)
-    return part.protocol.model_copy(update={"injected": adds_noise or not data.profile.summary.user_file})
+    injected = adds_noise or not data.profile.summary.user_file
+    if part.protocol.clean_validation and not injected:
+        raise InputError(f"{data.label} is taken as it is, so no label is known to be clean. Drop --clean-validation.")
+    return part.protocol.model_copy(update={"injected": injected})
 
 
 def _trusted_shares(part: DatasetGrid, data: Loaded, protocol: Protocol) -> list[float]:

@@ -124,5 +124,6 @@ def _protocol(settings: Settings) -> Protocol:
             "There is no validation split to choose an epoch or a threshold on. "
             "Give --validation 0.1, or --select last with --threshold nominal."
         )
-    shared = settings.model_dump(include={"threshold", "epochs", "validation", "single_label", "threads"})
-    return Protocol(select=select, **shared)
+    if settings.clean_validation and not settings.validation:
+        raise InputError("--clean-validation needs a validation split. Give --validation 0.1.")
+    return Protocol(**settings.model_dump(include=set(Protocol.model_fields)) | {"select": select})

@@ -79,6 +79,7 @@ class Settings(BaseModel):
     select: str = "validation"
     threshold: Annotated[float | Literal["validation", "nominal"], BeforeValidator(_threshold)] = "validation"
     validation: Share = 0.1
+    clean_validation: bool = False
     single_label: Literal["keep", "regulators"] = "keep"
     threads: PositiveInt = 1
     references: bool = True

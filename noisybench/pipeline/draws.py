@@ -64,7 +64,7 @@ class DrawSettings:
 def stored_draw(data: Loaded, settings: DrawSettings) -> Path:
     protocol = settings.protocol
     noise = fingerprint(settings.noise_model) if settings.noise_model and settings.rate != 0 else None
-    rules = [protocol.validation, protocol.single_label, protocol.injected]
+    rules = [protocol.validation, protocol.single_label, protocol.injected, protocol.clean_validation]
     key = digest(
         [RESULTS_VERSION, data.profile.summary.hash, noise, settings.rate, settings.trusted, settings.seed, rules]
     )
@@ -90,7 +90,7 @@ def make_draw(data: Loaded, settings: DrawSettings) -> Draw:
         rate = settings.rate or 0.0
         with _naming(data):
             observed = corrupted(model, clean, rate, settings.seed, _context(data, train, validation))
-        rates = model.rates(clean, rate) or measured_rates(clean, observed)
+        rates = model.rates(clean, rate) or _measured_by_label(clean, observed)
         matrix = model.matrix(clean, rate)
     checked, before = _checked_pairs(train, trusted, observed[: len(train)] if protocol.injected else None)
     mended = checked & (before != train.labels)
@@ -116,7 +116,7 @@ def make_draw(data: Loaded, settings: DrawSettings) -> Draw:
         observed=observed[: len(train)],
         checked=checked,
         mended=mended,
-        validation_labels=observed[len(train) :],
+        validation_labels=validation.labels if protocol.clean_validation else observed[len(train) :],
         test_labels=test.labels[test_rows],
         missing_rates=np.asarray(rates.missing),
         spurious_rates=np.asarray(rates.spurious),
@@ -143,6 +143,17 @@ def measured_rate(data: Loaded, model: NoiseModel) -> float:
 
     key = digest([RESULTS_VERSION, data.profile.summary.hash, fingerprint(model)])
     return round(cache.load(cache.cached("measured-rates", key, measure))["missing"].item(), 3)
+
+
+def _measured_by_label(clean: Labels, observed: Labels) -> Rates:
+    """A label that no row has, or that every row has, gets the pooled rate on that side."""
+
+    def flipped_share(exposed: Labels, pooled: float | Array) -> Array:
+        counts = exposed.sum(axis=0)
+        return np.where(counts, (exposed & (clean != observed)).sum(axis=0) / np.maximum(counts, 1), pooled)
+
+    pooled = measured_rates(clean, observed)
+    return Rates(flipped_share(clean, pooled.missing), flipped_share(~clean, pooled.spurious))
 
 
 def _usable_rows(split: Split, protocol: Protocol) -> Array:

@@ -32,6 +32,8 @@ class Protocol(Frozen):
     threads: int = 1
     injected: bool = True
     """False when a user's file is taken as it is, with whatever noise it has."""
+    clean_validation: bool = False
+    """True if the validation rows keep their clean labels."""
 
 
 class Cell(Frozen):

@@ -63,6 +63,10 @@ class Study:
         return f"{self.cell.dataset}, {self.spec}, {self.seeds[0].noise_title}"
 
     @property
+    def judged_on(self) -> str:
+        return f"{'clean' if self.cell.protocol.clean_validation else 'noisy'} validation labels"
+
+    @property
     def skip_reason(self) -> str | None:
         records = self.trials[0].records if self.trials else []
         return self.seeds[0].skip_reason or next((each.reason for each in records if each.status == "skipped"), None)

@@ -18,7 +18,8 @@ _OF_ONE_COMMAND = {"preset", "rerun", "debug", "shard"}
 
 def tuned_file(request: Request, studies: Sequence[Study], trials: int, trial_seeds: int) -> str:
     seeds = f", each the mean of {trial_seeds} seeds" if trial_seeds > 1 else ""
-    note = f"(tuned): options chosen for each rate on noisy validation labels, in {trials} trials per method{seeds}."
+    labels = " or ".join(sorted({study.judged_on for study in studies}))
+    note = f"(tuned): options chosen for each rate on {labels}, in {trials} trials per method{seeds}."
     top = _values(request.settings, note)
     if not request.settings.slurm.model_fields_set:
         del top["slurm"]
