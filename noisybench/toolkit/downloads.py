@@ -162,7 +162,7 @@ class PublishedSource(PublishedFiles, DatasetSource):
 def download_all(downloads: Sequence[Download], folder: Path) -> None:
     """`folder` appears, by one rename, only when every file is checked and unpacked.
 
-    Files that passed their check are kept beside it until then, so a second try fetches only the rest.
+    What has arrived is kept beside it until then, so a second try fetches only the rest.
     """
     work = folder.with_name(f".{folder.name}.partial")
     try:
@@ -202,25 +202,23 @@ def _lock(folder: Path) -> FileLock:
 
 
 def _checked_file(download: Download, work: Path) -> Path:
-    import pooch
+    from noisybench.toolkit.transfers import transfer
 
     file = work / hashlib.sha256(f"{download.url} {download.checksum}".encode()).hexdigest()[:16]
     if file.exists():
         return file
-    arriving = work / "arriving"
+    arriving = file.with_suffix(".arriving")
     logger.info("Downloading %s", download.url)
-    try:
-        pooch.HTTPDownloader(progressbar=_Bar(download.path), chunk_size=_CHUNK)(download.url, str(arriving), None)
-        if fault := _corruption(arriving, download.checksum):
-            raise InputError(f"The download of {download.url} is corrupt, and was deleted: {fault}.")
-        return arriving.rename(file)
-    except OSError as error:
-        raise InputError(f"Could not download {download.url}: {error}") from error
-    finally:
-        arriving.unlink(missing_ok=True)
+    transfer(download.url, arriving, download.path)
+    if fault := _corruption(arriving, download.checksum):
+        arriving.unlink()
+        raise InputError(f"The download of {download.url} is corrupt, and was deleted: {fault}.")
+    return arriving.rename(file)
 
 
 def _corruption(path: Path, checksum: str | None) -> str | None:
+    import pooch
+
     if checksum is None:
         try:
             with bz2.open(path) as file:
@@ -230,12 +228,13 @@ def _corruption(path: Path, checksum: str | None) -> str | None:
             return f"it is not a whole bzip2 file ({error})"
         return None
     algorithm, _, expected = checksum.partition(":")
-    with path.open("rb") as raw:
-        found = hashlib.file_digest(raw, algorithm).hexdigest()
+    found = pooch.file_hash(str(path), algorithm)
     return None if found == expected else f"its {algorithm} checksum is {found}, not {expected}"
 
 
 def _place(download: Download, file: Path, target: Path) -> None:
+    import pooch
+
     target.parent.mkdir(parents=True, exist_ok=True)
     if not download.path.endswith(_ARCHIVES):
         shutil.copyfile(file, target)
@@ -245,8 +244,10 @@ def _place(download: Download, file: Path, target: Path) -> None:
         if download.path.endswith(".zip"):
             with zipfile.ZipFile(file) as zipped:
                 _refuse_escapes(download.url, zipped.namelist())
-                zipped.extractall(target.parent)
+            pooch.get_logger().setLevel(logging.WARNING)  # it would name the work files
+            pooch.Unzip(extract_dir=str(target.parent.absolute()))(str(file), "download", None)
         else:
+            # Not pooch's Untar: under Python 3.11 it keeps an archive's owners, modes and links to anywhere.
             with tarfile.open(file) as tarred:
                 _refuse_escapes(download.url, tarred.getnames())
                 tarred.extractall(target.parent, filter="data")
@@ -260,21 +261,3 @@ def _refuse_escapes(url: str, entries: Iterable[str]) -> None:
         path = PureWindowsPath(entry)  # splits at both kinds of slash, and knows drives
         if path.anchor or ".." in path.parts:
             raise InputError(f"{url} is refused: its entry {entry!r} points outside the folder.")
-
-
-class _Bar:
-    """What pooch asks of a progress bar. It writes up to 20 lines, which suit a terminal and a log alike."""
-
-    def __init__(self, title: str) -> None:
-        self.title, self.total, self.done = title, 0, 0
-
-    def update(self, size: int) -> None:
-        before, self.done = self.done, min(self.done + size, self.total or self.done + size)
-        step = max(self.total // 20 or 100 * _CHUNK, 4 * _CHUNK)
-        if self.done // step > before // step or before < self.done == self.total:
-            of = f" of {self.total / 1e6:,.1f}" if self.total else ""
-            logger.info("  %s: %s%s MB", self.title, f"{self.done / 1e6:,.1f}", of)
-
-    def reset(self) -> None: ...
-
-    def close(self) -> None: ...

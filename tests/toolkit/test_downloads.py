@@ -2,11 +2,12 @@ import bz2
 import os
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from noisybench.contracts import InputError
-from noisybench.toolkit import downloads
+from noisybench.toolkit import downloads, transfers
 from noisybench.toolkit.downloads import Download, PublishedSource
 from tests.datasets.published import serving, sha256, tarred, write, zipped
 
@@ -18,6 +19,7 @@ def folders(tmp_path, monkeypatch):
     monkeypatch.setenv("NOISYBENCH_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("NOISYBENCH_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(transfers, "RETRY_PAUSES", ())
 
 
 def toy(site, files, megabytes=1, **options):
@@ -99,9 +101,9 @@ def test_any_other_file_needs_a_checksum():
     ("fault", "raised"), [(KeyboardInterrupt, KeyboardInterrupt), (OSError("disk full"), InputError)]
 )
 def test_an_interrupted_unpacking_is_not_data(fault, raised, monkeypatch):
-    def unpack_one_and_stop(archive, folder):
-        archive.extract("a.txt", folder)
-        (folder / "stray").touch()
+    def unpack_one_and_stop(archive, path):
+        archive.extract("a.txt", path)
+        Path(path, "stray").touch()
         raise fault
 
     files = {"a.zip": ARCHIVE}
