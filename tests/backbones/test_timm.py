@@ -1,6 +1,10 @@
+import tomllib
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
+from packaging.requirements import Requirement
 from PIL import Image
 
 from noisybench.contracts import Dataset, InputError, NetworkSpec, Split
@@ -153,3 +157,9 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setattr("noisybench.toolkit.extras.find_spec", lambda module: None)
     with pytest.raises(InputError, match=r"pip install.*\[images\]"):
         backbone(TINY).encoder("image")
+
+
+def test_the_images_extra_asks_for_a_timm_that_reads_folders():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    (timm_versions,) = (Requirement(text).specifier for text in project["optional-dependencies"]["images"])
+    assert list(timm_versions.filter(["1.0.15", "1.0.16"])) == ["1.0.16"]

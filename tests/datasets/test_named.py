@@ -220,6 +220,21 @@ def test_yeast_has_the_usual_split():
     assert np.vstack([dataset.train.labels, dataset.test.labels]).sum(axis=1).mean() == pytest.approx(4.237, abs=1e-3)
 
 
+def test_yeast_is_found_anywhere_in_river_and_must_be_the_usual_data(tmp_path, monkeypatch):
+    source = DATASETS.build("yeast").component
+    usual, table = source.load(), gzip.decompress(source.origins()[0].read_bytes())
+    monkeypatch.delitem(sys.modules, "river", raising=False)
+    monkeypatch.syspath_prepend(write(tmp_path, {"river/__init__.py": "raise ImportError"}))
+    with pytest.raises(InputError, match="no river here has its file"):
+        source.load()
+    write(tmp_path, {"river/moved/yeast.csv": table})
+    assert np.array_equal(source.load().test.inputs, usual.test.inputs)
+    for other in (table.replace(b",0,", b",1,", 1), table[:-9]):
+        write(tmp_path, {"river/moved/yeast.csv": other})
+        with pytest.raises(InputError, match="does not have the usual yeast data"):
+            source.load()
+
+
 def test_digits_is_the_same_every_time_and_its_splits_share_no_image():
     dataset, again = (load(DATASETS.build("digits").component) for _ in range(2))
     assert sizes(dataset) == ([4000, 1500], 10)
