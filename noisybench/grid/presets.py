@@ -74,9 +74,9 @@ PRESETS: dict[str, dict[str, Any]] = {
             _on(
                 "nuswide",
                 _TLCM_NOTES,
-                "The paper's split of NUS-WIDE is its authors' own. It uses TResNet-L at 448 px, for which timm has no "
-                "ImageNet-21K weights, so the preset's own backbone has ImageNet-1K ones.",
-                backbone="timm[model=tresnet_l.miil_in1k_448,size=448]",
+                "The paper's split of NUS-WIDE is its authors' own. It uses TResNet-L at 448 px. The preset's own "
+                "backbone is that network's second version, the one for which timm has ImageNet-21K weights.",
+                backbone="timm[model=tresnet_v2_l.miil_in21k,size=448]",
             ),
             _on(
                 "mirflickr",

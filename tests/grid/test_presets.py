@@ -40,11 +40,11 @@ def test_ilaco_paper_has_each_datasets_beta_and_batch(dataset, beta, batch):
 
 @pytest.mark.parametrize(
     ("dataset", "architecture", "size"),
-    [("coco", "tresnet_m", 224), ("mirflickr", "tresnet_m", 224), ("nuswide", "tresnet_l", 448)],
+    [("coco", "tresnet_m", 224), ("mirflickr", "tresnet_m", 224), ("nuswide", "tresnet_v2_l", 448)],
 )
-def test_tlcm_paper_fine_tunes_a_tresnet_that_timm_has_weights_for(dataset, architecture, size):
+def test_tlcm_paper_fine_tunes_a_tresnet_that_timm_has_imagenet_21k_weights_for(dataset, architecture, size):
     chosen = backbone("tlcm-paper", dataset)
-    assert (chosen.model.partition(".")[0], chosen.size, chosen.frozen) == (architecture, size, False)
+    assert (chosen.model, chosen.size, chosen.frozen) == (f"{architecture}.miil_in21k", size, False)
     assert chosen.model in pytest.importorskip("timm").list_pretrained()
 
 
