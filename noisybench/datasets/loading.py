@@ -6,6 +6,7 @@ from functools import cached_property
 from noisybench.contracts import Array, Dataset, DatasetSource, InputError, InputKind, Split
 from noisybench.datasets.checks import checked
 from noisybench.datasets.content import array_digest, row_digests, row_groups
+from noisybench.datasets.outliers import outlier_notes
 from noisybench.datasets.spellings import similar_labels
 from noisybench.registry.catalogue import Named
 from noisybench.registry.fingerprint import digest
@@ -80,14 +81,14 @@ def read(source: Named[DatasetSource]) -> Dataset:
         dataset = checked(dataset)
     except InputError as error:
         raise InputError(f"{source.label}: {error}") from None
+    notes = outlier_notes(dataset)
     if groups := similar_labels(dataset):
         first, second, *_ = groups[0]
-        note = (
+        notes.append(
             f"Near-identical spellings, such as {first!r} and {second!r}, are separate labels. "
             "`noisybench data describe` lists them, with the label_map option that merges them."
         )
-        return dataset.with_splits(dataset.splits, note)
-    return dataset
+    return dataset.with_splits(dataset.splits, *notes)
 
 
 def with_test_split(label: str, dataset: Dataset) -> Dataset:
