@@ -20,7 +20,7 @@ def describe(
     dataset: Annotated[str, typer.Argument(help="A dataset's name, a file or a folder, with any options.")],
     as_json: Annotated[bool, typer.Option("--json", help="As JSON.")] = False,
 ) -> None:
-    """Count a dataset's rows and labels, and show what may need tidying."""
+    """Count a dataset's rows, labels and real noise, and show what may need tidying."""
     from noisybench.datasets import describing
     from noisybench.datasets.finding import find_source
     from noisybench.datasets.loading import read, with_test_split

@@ -14,19 +14,19 @@ _MOST_NAMES = 12
 
 def description_lines(label: str, found: Mapping[str, Any], user_file: bool) -> Iterator[str]:
     yield from wrapped(label + (f" ({found['caption']})" if found["caption"] else ""), indent=2)
-    counts = found["labels"]
+    counts, noise = found["labels"], found.get("noise")
     facts = {
         "Inputs": f"{found['features']:,} features" if found["features"] else found["kind"],
         "Rows": _by_split(found["rows"]),
         "Unlabelled": _by_split(found["unlabelled_rows"]) or "no rows",
         "Trusted": _by_split(found["trusted_rows"]),
         "Labels": f"{len(counts):,}, with {found['labels_per_row']:g} per row",
-        "Noisy labels": "yes; --noise-model real uses them" if found["has_noisy_labels"] else "",
+        **_noise_facts(noise, found["has_noisy_labels"]),
     }
     for name, fact in facts.items():
         yield from wrapped(f"{name:<14}{fact}", indent=14) if fact else ()
     yield ""
-    yield from _counts(counts)
+    yield from _counts(counts, noise["by_label"] if noise else {})
     for heading, names, advice in (
         (f"Rare labels, with under {RARE_BELOW} positives", found["rare_labels"], f"min_count={RARE_BELOW}"),
         ("Labels seen only in the test split", found["labels_only_in_test"], None),
@@ -44,11 +44,28 @@ def description_lines(label: str, found: Mapping[str, Any], user_file: bool) -> 
         yield "  If such rows were never labelled, pass unlabelled=ignore"
 
 
-def _counts(counts: Mapping[str, int]) -> Iterator[str]:
+def _noise_facts(noise: Mapping[str, Any] | None, in_training: bool) -> dict[str, str]:
+    if noise is None:
+        return {}
+    use = "--noise-model real uses them" if in_training else "--noise-model real needs them for training rows"
+    return {
+        "Noisy labels": f"for {noise['rows']:,} rows; {use}",
+        "Missing": f"{_percent(noise['missing'])} of the reference positives are not in the noisy labels",
+        "Spurious": f"{_percent(noise['spurious'])} of the noisy positives are not in the reference",
+    }
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def _counts(counts: Mapping[str, int], shares: Mapping[str, Mapping[str, float | None]]) -> Iterator[str]:
     ranked = sorted(counts.items(), key=lambda item: -item[1])
-    yield "Positives  Label"
+    heading = "Positives   Missing  Spurious" if shares else "Positives"
+    yield f"{heading}  Label"
     for name, count in ranked[:_MOST_COUNTS]:
-        yield from wrapped(f"{count:>9,}  {name}", indent=11)
+        figures = "".join(f"{_percent(share):>10}" for share in shares.get(name, {}).values())
+        yield from wrapped(f"{count:>9,}{figures}  {name}", indent=len(heading) + 2)
     if len(ranked) > _MOST_COUNTS:
         yield f"{'':>9}  and {len(ranked) - _MOST_COUNTS:,} more; --json lists them all"
 

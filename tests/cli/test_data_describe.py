@@ -35,6 +35,24 @@ def test_the_json(cli, tickets):
     assert "such as 'billing' and 'Billing'" in result.stderr
 
 
+def test_both_labellings_give_the_true_missing_and_spurious_shares(cli):
+    rows = ["a;b,a", "a,a;c", "a;b,", "a,a"]
+    Path("t.csv").write_text("text,labels,noisy_labels\n" + "".join(f"text {n},{row}\n" for n, row in enumerate(rows)))
+    assert json.loads(cli("data", "describe", "t.csv", "--json").stdout)["noise"] == {
+        "rows": 4,
+        "missing": 0.5,
+        "spurious": 0.25,
+        "by_label": {
+            "a": {"missing": 0.25, "spurious": 0},
+            "b": {"missing": 1, "spurious": None},
+            "c": {"missing": None, "spurious": 1},
+        },
+    }
+    text = " ".join(cli("data", "describe", "t.csv").stdout.split())
+    for part in ("Missing 50.0% of", "Spurious 25.0% of", "4 25.0% 0.0% a 2 100.0% - b 0 - 100.0% c"):
+        assert part in text
+
+
 def test_the_printed_option_merges_the_spellings(cli):
     Path("t.jsonl").write_text('{"text": "a", "labels": ["a, b|c", "x:y"]}\n{"text": "b", "labels": ["A, b|c", "X:y"]}')
     (option,) = (line for line in cli("data", "describe", "t.jsonl").stdout.splitlines() if "label_map=" in line)
