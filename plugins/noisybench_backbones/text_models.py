@@ -25,7 +25,7 @@ def _load(loader: str, model: str, **options: Any) -> Any:
     except Exception as error:  # the hub, the file formats and each architecture raise their own kinds
         raise InputError(
             f"transformers could not load {model}: {error}\n"
-            "Check the name and the connection, or give the folder of a saved model, as in transformer[model=FOLDER]."
+            "Check the name and the connection, or give the folder of a saved model, as model=FOLDER."
         ) from error
 
 

@@ -33,6 +33,7 @@ CASES = [
     Case("bilstm[embedding=16,hidden=16,head_size=16,batch_size=32,learning_rate=0.02]", "text"),
     Case(f"{_TIMM},augment=false,learning_rate=0.02]", "image"),
     Case(f"{_TIMM},frozen=true]", "image"),
+    Case("sentence[model=FOLDER,batch_size=32]", "text"),
     Case("transformer[model=FOLDER,learning_rate=0.02]", "text"),
     Case("transformer[model=FOLDER,frozen=true,batch_size=32]", "text"),
 ]

@@ -1,0 +1,72 @@
+"""The `sentence` backbone: a frozen sentence encoder's features beside TF-IDF, under the `mlp` network."""
+
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor, nn
+
+from noisybench.contracts import Array, Encoder, EncoderState, InputKind, Matrix, option
+from noisybench.toolkit.extras import require_extra
+from noisybench_backbones.frozen import model_files
+from noisybench_backbones.perceptrons import Mlp
+from noisybench_backbones.text_models import FrozenTextEncoder
+from noisybench_backbones.vectors import TfidfEncoder
+
+_PREFIX = "sentence_"
+
+
+class SentenceEncoder(FrozenTextEncoder):
+    """The mean over a text's tokens, at unit length, as all-MiniLM-L6-v2 was trained to give it."""
+
+    def body(self) -> nn.Module:
+        return nn.Sequential(super().body(), _UnitLength())
+
+    def scaling(self, features: Array) -> EncoderState:
+        # One scale for all features keeps the angles between texts, which are what the encoder learned.
+        centre = features.mean(axis=0)
+        return {"mean": centre, "scale": np.array((features - centre).std() or 1, np.float32)}
+
+
+class _UnitLength(nn.Module):
+    def forward(self, features: Tensor) -> Tensor:
+        return nn.functional.normalize(features, dim=1)
+
+
+class SideBySideEncoder(Encoder):
+    """Reduced TF-IDF with a spread of 1, then the sentence features with a spread of `scale`."""
+
+    tfidf: TfidfEncoder
+    sentence: SentenceEncoder
+    scale: float
+
+    def files(self) -> list[Path]:
+        return self.sentence.files()
+
+    def fit(self, inputs: Matrix) -> EncoderState:
+        return self.tfidf.fit(inputs) | {_PREFIX + name: value for name, value in self.sentence.fit(inputs).items()}
+
+    def transform(self, state: EncoderState, inputs: Matrix, device: str) -> Matrix:
+        own = {name.removeprefix(_PREFIX): value for name, value in state.items() if name.startswith(_PREFIX)}
+        features = self.sentence.transform(own, inputs, device)
+        return np.hstack([self.tfidf.transform(state, inputs, device), self.scale * features])
+
+
+class Sentence(Mlp):
+    input_kinds = ("text",)
+
+    dimensions: int = option(512, "TF-IDF is reduced to this many", ge=1)
+    model: str = option(
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "A mean-pooled sentence encoder: its name on the Hugging Face Hub, or its folder",
+        min_length=1,
+    )
+    max_tokens: int = option(256, "The encoder reads this many tokens of a text; TF-IDF reads all", ge=4, le=8192)
+    scale: float = option(1.0, "The spread of the encoder's features, where TF-IDF's is 1", gt=0)
+
+    def files(self) -> list[Path]:
+        return model_files(Path(self.model))
+
+    def encoder(self, kind: InputKind) -> Encoder:
+        require_extra("transformers", "transformers")
+        sentence = SentenceEncoder(model=self.model, max_tokens=self.max_tokens)
+        return SideBySideEncoder(tfidf=TfidfEncoder(dimensions=self.dimensions), sentence=sentence, scale=self.scale)
