@@ -52,7 +52,7 @@ class SideBySideEncoder(Encoder):
 
 
 class Sentence(Mlp):
-    input_kinds = ("text",)
+    input_kinds = ("text",)  # type: ignore[assignment]
 
     dimensions: int = option(512, "TF-IDF is reduced to this many", ge=1)
     model: str = option(
@@ -61,7 +61,7 @@ class Sentence(Mlp):
         min_length=1,
     )
     max_tokens: int = option(256, "The encoder reads this many tokens of a text; TF-IDF reads all", ge=4, le=8192)
-    scale: float = option(1.0, "The spread of the encoder's features, where TF-IDF's is 1", gt=0)
+    scale: float = option(0.5, "The spread of the encoder's features, where TF-IDF's is 1", gt=0)
 
     def files(self) -> list[Path]:
         return model_files(Path(self.model))
