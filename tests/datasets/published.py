@@ -83,13 +83,17 @@ def serving(files, cut=()):
             self.end_headers()
             self.wfile.write(content[: len(content) // 2] if name in cut else content)
 
-        def log_message(self, *_):
-            pass
+    with loopback(Handler) as site:
+        yield site, asked
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+
+@contextmanager
+def loopback(handler):
+    handler.log_message = lambda *_: None
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}", asked
+            yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
 

@@ -3,14 +3,14 @@
 import threading
 import time
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import numpy as np
 import pytest
 
 from noisybench.contracts import InputError
 from noisybench.toolkit.downloads import Download, download_all
-from tests.datasets.published import sha256
+from tests.datasets.published import loopback, sha256
 
 CONTENT = np.random.default_rng(0).bytes(1 << 20)
 PART = 1 << 17
@@ -50,16 +50,11 @@ def server(*moods, ranges=True):
             if mood == "stall":
                 over.wait(60)
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as served:
-        threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
+    with loopback(Handler) as site:
         try:
-            yield f"http://127.0.0.1:{served.server_port}", starts
+            yield site, starts
         finally:
             over.set()
-            served.shutdown()
 
 
 @pytest.mark.parametrize(
