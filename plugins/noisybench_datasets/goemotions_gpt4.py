@@ -62,7 +62,7 @@ def _comments(path: Path) -> list[tuple[str, dict[str, str]]]:
 
 
 def _emotions(where: str, cell: str) -> list[str]:
-    names = [name.strip() for name in cell.split(",") if name.strip()]
+    names = [name.strip() for name in cell.split(",")]
     if unknown := [name for name in names if name not in EMOTIONS]:
         raise InputError(f"{where}: {quoted(unknown[0])} is not one of GoEmotions' {len(EMOTIONS)} labels.")
     return names
