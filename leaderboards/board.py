@@ -33,5 +33,9 @@ def board_page(folder: BoardFolder, results: str, stale: bool) -> str:
 
 
 def results_csv(records: Sequence[Record], grids: Mapping[str, Sequence[str]]) -> str:
-    """`grids` names the files that ask for each key."""
-    return as_csv([row | {"grids": "; ".join(grids[row["key"]])} for row in cell_rows(records)])
+    """`grids` names the files that ask for each key. They hold the notes, which can then change without training."""
+    rows = cell_rows(records)
+    for row in rows:
+        row["grids"] = "; ".join(grids[row["key"]])
+        del row["notes"]
+    return as_csv(rows)

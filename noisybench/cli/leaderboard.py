@@ -13,6 +13,13 @@ from noisybench.cli.console import command
 if TYPE_CHECKING:
     from noisybench.reports.boards import Board
 
+Sources = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[SOURCE]...", help="Results folders, results.csv files or boards. Default: results."),
+]
+Methods = Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these methods, in order.")]
+Datasets = Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these datasets, in order.")]
+
 
 class Format(StrEnum):
     table = "table"
@@ -23,54 +30,55 @@ class Format(StrEnum):
     html = "html"
 
 
+class Layout(StrEnum):
+    rates = "rates"
+    datasets = "datasets"
+
+
+class By(StrEnum):
+    label = "label"
+    frequency = "frequency"
+
+
 @command
 def leaderboard(
-    folders: Annotated[list[Path] | None, typer.Argument(help="Results folders. Default: results.")] = None,
+    sources: Sources = None,
     output: Annotated[Format, typer.Option("--format", help="How to print it.")] = Format.table,
-    methods: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these methods, in order.")] = None,
-    datasets: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these datasets, in order.")] = None,
+    methods: Methods = None,
+    datasets: Datasets = None,
     metrics: flags.Metrics = None,
     against: Annotated[
         str | None, typer.Option(metavar="METHOD", help="The method that the others are compared with. Default: bce.")
     ] = None,
+    layout: Annotated[Layout | None, typer.Option(help="A paper's table, with these side by side.")] = None,
+    rename: Annotated[
+        list[str] | None, typer.Option(metavar="SPEC=NAME", help="Show a method under another name. May repeat.")
+    ] = None,
+    by: Annotated[By | None, typer.Option(help="Score each label, or the head, middle and tail labels.")] = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="In the terminal, add each rate's intervals and tests, detection and ranks.")
+    ] = False,
 ) -> None:
-    """Print the leaderboards of finished runs."""
-    from noisybench.pipeline.scoring import canonical_name
-    from noisybench.reports.boards import make_boards
-    from noisybench.reports.reading import read_records
+    """Compare the methods of finished runs."""
+    from noisybench.api import leaderboards
 
-    shown = list(dict.fromkeys(map(canonical_name, items(metrics))))
-    records = read_records(folders or [Path("results")], items(methods), items(datasets), shown, against)
-    boards = make_boards(records, shown, against)
+    found = leaderboards.leaderboard(
+        *sources or [],
+        methods=methods or (),
+        datasets=datasets or (),
+        metrics=metrics or (),
+        against=against,
+        rename=rename or (),
+        layout=layout.value if layout else None,
+        by=by.value if by else None,
+    )
     if output == Format.table:
-        print_boards(boards)
+        found.show(full)
     else:  # as bytes, since a redirected document must be UTF-8 whatever the console's encoding
-        typer.echo(_document(output, boards).encode(), nl=False)
+        typer.echo(found.render(output).encode(), nl=False)
 
 
 def print_boards(boards: Sequence["Board"], full: bool = False) -> None:
-    from rich.console import Console
+    from noisybench.reports.terminal import show
 
-    from noisybench.reports.terminal import render, render_all
-
-    console = Console()
-    for part in render_all(boards, console.width) if full else (render(board, console.width) for board in boards):
-        console.print(part)
-
-
-def _document(output: Format, boards: Sequence["Board"]) -> str:
-    from noisybench.reports import as_json, latex, markdown, tables
-
-    if output == Format.csv:
-        return tables.as_csv(tables.board_rows(boards))
-    if output == Format.html:
-        from noisybench.reports import html
-
-        return html.render(boards)
-    return {Format.markdown: markdown.render, Format.json: as_json.render, Format.latex: latex.render}[output](boards)
-
-
-def items(given: list[str] | None) -> list[str]:
-    from noisybench.registry.specs import split_outside_brackets
-
-    return [item for text in given or [] for item in split_outside_brackets(text) if item]
+    show(boards, full=full)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from noisybench.cli.console import command
-from noisybench.cli.leaderboard import items
+from noisybench.cli.leaderboard import Datasets, Methods, Sources
 
 logger = logging.getLogger(__name__)
 
@@ -17,26 +17,27 @@ _KINDS = ("pdf", "svg", "png")
 @command
 def plot(
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .pdf, .svg or .png file.")],
-    folders: Annotated[list[Path] | None, typer.Argument(help="Results folders. Default: results.")] = None,
+    sources: Sources = None,
     x: Annotated[
         str, typer.Option("--x", metavar="NAME", help="noise (default), trusted, or a swept option.")
     ] = "noise",
     y: Annotated[str, typer.Option("--y", metavar="METRIC", help="The metric. Default: mAP.")] = "mAP",
-    methods: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these methods, in order.")] = None,
-    datasets: Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these datasets, in order.")] = None,
+    methods: Methods = None,
+    datasets: Datasets = None,
 ) -> None:
     """Draw a metric against the noise rate or a swept option."""
+    from noisybench.api.leaderboards import items
     from noisybench.contracts import InputError
+    from noisybench.grid.sources import open_results
     from noisybench.pipeline.scoring import canonical_name
     from noisybench.reports.plots.panels import find_axis, make_panels, require_values
-    from noisybench.reports.reading import read_records
     from noisybench.toolkit.files import atomic_write
 
     kind = out.suffix.lower().removeprefix(".")
     if kind not in _KINDS:
         raise InputError(f"--out {out}: end the name in .pdf, .svg or .png, which decides the format.")
     metric = canonical_name(y)
-    records = read_records(folders or [Path("results")], items(methods), items(datasets), [metric])
+    records = open_results(sources or []).select(items(methods), items(datasets), [metric])
     require_values(records, metric)
     axis = find_axis(x, records)
 

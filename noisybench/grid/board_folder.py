@@ -1,5 +1,6 @@
 """A published board: a folder of grid files, with the results.csv of their cells."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -37,10 +38,13 @@ class BoardFolder:
         return page.exists() and STALE in read_text(page)
 
     def records(self, results: str) -> list[Record]:
-        """From the text of results.csv, with the notes of the grid files that asked for each cell."""
-        cells = read_cells(results, str(self.path / "results.csv"))
+        """From the text of results.csv."""
+        return self.annotated(read_cells(results, str(self.path / "results.csv")))
+
+    def annotated(self, cells: Iterable[tuple[Record, Mapping[str, str]]], first: Sequence[str] = ()) -> list[Record]:
+        """With the notes of the grid files that asked for each, after the notes `first`."""
         asked = [(record, (record.cell.dataset, row.get("grids", ""))) for record, row in cells]
-        notes = {origin: self._notes(*origin) for origin in {origin for _, origin in asked}}
+        notes = {origin: (*first, *self._notes(*origin)) for origin in {origin for _, origin in asked}}
         return [record.model_copy(update={"notes": notes[origin]}) for record, origin in asked]
 
     def _notes(self, dataset: str, grids: str) -> tuple[str, ...]:

@@ -1,27 +1,61 @@
 """Boards as strict JSON, with unrounded numbers. docs/leaderboards.md describes the fields."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from noisybench.reports.boards import Block, Board, Row
 from noisybench.reports.captions import footnotes
 from noisybench.reports.comparisons import Comparison
 from noisybench.reports.detection import MEASURES
+from noisybench.reports.overall import make_overalls
+from noisybench.reports.overall_sheets import title
 from noisybench.reports.rankings import Ranking, make_rankings
+from noisybench.reports.sheets import Sheet
 from noisybench.reports.statistics import Estimate
+from noisybench.reports.tables import conclusion
 
 FORMAT_VERSION = 1
+OVERALL_FIELDS = ["method", "metric", "difference", "low", "high", "verdict"]
+OVERALL_FIELDS += ["name", "p", "p_holm", "seeds", "conditions", "datasets", "table"]
 
 
-def render(boards: Iterable[Board]) -> str:
+def render(boards: Iterable[Board], sheets: Sequence[Sheet] = ()) -> str:
     boards = list(boards)
     document = {
         "format": FORMAT_VERSION,
+        "overall": overall_entries(boards),
+        **({"tables": [_sheet(sheet) for sheet in sheets]} if sheets else {}),
         "boards": [_board(board) for board in boards],
         "rankings": [_ranking(ranking) for ranking in make_rankings(boards)],
     }
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+
+def overall_entries(boards: Sequence[Board]) -> list[dict[str, Any]]:
+    return [
+        {"method": entrant.method, "metric": metric, **conclusion(found), "name": entrant.name}
+        | {"p": found.p, "p_holm": found.p_holm, "seeds": found.difference.seeds, "conditions": len(entrant.rows)}
+        | {"datasets": list(dict.fromkeys(condition.dataset for condition in entrant.rows)), "table": heading}
+        for overall in make_overalls(boards)
+        for heading in [title(overall, boards)]
+        for entrant in overall.standings
+        for metric in overall.metrics
+        if (found := overall.comparisons.get((entrant, metric)))
+    ]
+
+
+def _sheet(sheet: Sheet) -> dict[str, Any]:
+    rows = [
+        {
+            "section": section.title,
+            "name": line.name,
+            "scores": [each.estimate and _estimate(each.estimate) | {"place": each.place} for each in line.figures],
+        }
+        for section in sheet.sections
+        for line in section.lines
+    ]
+    return {"title": sheet.title, "notes": sheet.notes, "groups": sheet.groups, "columns": sheet.columns, "rows": rows}
 
 
 def _board(board: Board) -> dict[str, Any]:
@@ -33,15 +67,16 @@ def _board(board: Board) -> dict[str, Any]:
         "seeds": board.seeds,
         "metrics": board.metrics,
         "notes": footnotes(board),
-        "blocks": [_block(block, board.metrics) for block in board.blocks],
+        "blocks": [_block(board, block) for block in board.blocks],
     }
 
 
-def _block(block: Block, metrics: Iterable[str]) -> dict[str, Any]:
-    columns = {metric: (block.places(metric), block.comparisons(metric)) for metric in metrics}
+def _block(board: Board, block: Block) -> dict[str, Any]:
+    columns = {metric: (block.places(metric), block.comparisons(metric)) for metric in board.metrics}
     rows = [
         _about(row)
         | {
+            "older_seeds": board.older_seeds(row),
             "metrics": {
                 metric: _score(row, metric, places.get(row.method), comparisons.get(row.method))
                 for metric, (places, comparisons) in columns.items()

@@ -1,38 +1,21 @@
 """Sorts records into boards: one for each dataset and protocol, with a block of methods for each rate."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median_high
-from typing import Any, TypeVar
+from typing import Any
 
 from noisybench.contracts import InputError
 from noisybench.registry.catalogue import suggestion
 from noisybench.registry.specs import parse
 from noisybench.reports.comparisons import DIGITS, Comparison, compare
+from noisybench.reports.selection import OLDER, Selection, grouped, in_numeric_order, row_of, table_of
 from noisybench.reports.statistics import Estimate, estimate, places
-from noisybench.results.records import DEFAULT_METRICS, REFERENCE_METHOD, Record
-
-K = TypeVar("K")
+from noisybench.results.records import DEFAULT_METRICS, REFERENCE_METHOD, Protocol, Record
 
 MARKS = {"trusted": "†", "checked": "†", "regulators": "†", "rates": "‡", "matrix": "‡"}
 MARKS |= {"own-network": "§", "own-protocol": "¶", "reduced": "°"}
-
-
-class Selection(list[Record]):
-    """Records that passed filters, which `make_boards` shows in the order that the filters gave."""
-
-    def __init__(
-        self,
-        records: Iterable[Record],
-        methods: Mapping[str, int] | None = None,
-        datasets: Mapping[str, int] | None = None,
-        hidden: Sequence[Record] = (),
-    ) -> None:
-        """`methods` and `datasets` give positions. `hidden` is the reference, where a filter has left it out."""
-        super().__init__(records)
-        self.methods, self.datasets, self.hidden = methods or {}, datasets or {}, hidden
 
 
 @dataclass(frozen=True)
@@ -67,10 +50,15 @@ class Row:
     def signs(self) -> str:
         return signs([self])
 
-    @cached_property
+    @property
     def name(self) -> str:
         """The display name. Unlike `method`, it is the same at each rate for a tuned method."""
-        return max(self.records, key=lambda record: record.written).display_name
+        return self.records[0].display_name
+
+    @property
+    def age(self) -> str:
+        """To follow its name, where other results come from newer code."""
+        return " (older code)" * (OLDER in self.records[0].marks)
 
     @property
     def status(self) -> str:
@@ -103,7 +91,20 @@ class Block:
     rows: list[Row]
     reference: Row | None = None
     """What the rows are compared with. It is one of them, unless a filter hides it."""
+    _places: dict[str, dict[str, int]] = field(default_factory=dict, init=False, repr=False, compare=False)
     _comparisons: dict[str, dict[str, Comparison]] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @property
+    def rate(self) -> float | None:
+        return self.rows[0].records[0].cell.rate
+
+    @property
+    def is_ceiling(self) -> bool:
+        return self.rate == 0 and self.rows[0].records[0].cell.protocol.injected
+
+    @property
+    def rivals(self) -> list[Row]:
+        return [row for row in self.rows if row is not self.reference]
 
     @cached_property
     def unpaired(self) -> set[tuple[str, int]]:
@@ -129,7 +130,9 @@ class Block:
 
     def places(self, metric: str) -> dict[str, int]:
         """By method: 1 for the best mean as shown, 2 for the next."""
-        return places(self.means(metric))
+        if metric not in self._places:
+            self._places[metric] = places(self.means(metric))
+        return self._places[metric]
 
     def best(self, metric: str) -> set[str]:
         return {method for method, place in self.places(metric).items() if place == 1}
@@ -139,9 +142,18 @@ class Block:
         if self.reference is None:
             return {}
         if metric not in self._comparisons:
-            others = {row.method: self._paired(row, metric) for row in self.rows if row is not self.reference}
+            others = {row.method: self._paired(row, metric) for row in self.rivals}
             self._comparisons[metric] = compare(others, self.reference.values(metric))
         return self._comparisons[metric]
+
+    def paired_seeds(self, row: Row) -> set[int]:
+        ours = {record.cell.seed for record in row.finished if (row.method, record.cell.seed) not in self.unpaired}
+        return ours & {record.cell.seed for record in self.reference.finished} if self.reference else set()
+
+    def differences(self, row: Row, metric: str) -> dict[int, float]:
+        """From the reference, by seed."""
+        theirs = self.reference.values(metric) if self.reference else {}
+        return {seed: value - theirs[seed] for seed, value in self._paired(row, metric).items() if seed in theirs}
 
     def _paired(self, row: Row, metric: str) -> dict[int, float]:
         return {seed: value for seed, value in row.values(metric).items() if (row.method, seed) not in self.unpaired}
@@ -154,13 +166,22 @@ class Board:
     against: str = REFERENCE_METHOD
     order: Mapping[str, int] = field(default_factory=dict)
     hidden: Sequence[Record] = ()
+    superseded: Sequence[Record] = ()
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.records[0].cell.protocol
 
     @property
     def title(self) -> str:
         cell, data = self.records[0].cell, self.records[0].data
         caption = f" ({data.caption})" if data.caption else ""
-        noise = f"{cell.noise_model} noise" if cell.protocol.injected else "labels as given"
-        return f"{cell.dataset}{caption}: {noise}, backbone {cell.backbone}"
+        return f"{cell.dataset}{caption}: {self.noise_title}, backbone {cell.backbone}"
+
+    @property
+    def noise_title(self) -> str:
+        noise = f"{self.records[0].cell.noise_model} noise" if self.protocol.injected else "labels as given"
+        return noise + ", clean validation labels" * self.protocol.clean_validation
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -175,13 +196,23 @@ class Board:
     def seeds(self) -> list[int]:
         return sorted({record.cell.seed for record in self.records})
 
+    def older_seeds(self, row: Row) -> list[int]:
+        """Those of the row that are left out, since older code made them."""
+        return sorted(record.cell.seed for record in self._superseded_by_row.get(row_of(row.records[0]), []))
+
+    @cached_property
+    def _superseded_by_row(self) -> dict[Any, list[Record]]:
+        return grouped(self.superseded, row_of)
+
     def row_label(self, row: Row) -> str:
         short = 0 < len(row.finished) < len(self.seeds)
         count = f" ({len(row.finished)} of {len(self.seeds)} seeds)" if short else ""
+        return self.row_name(row) + f" {row.signs}".rstrip() + row.age + count
+
+    def row_name(self, row: Row) -> str:
         fellows = (other for other in self.rows if _rate(other.records[0]) == _rate(row.records[0]))
         namesake = row.name != row.method and any(other is not row and other.name == row.name for other in fellows)
-        name = f"{row.name}: {row.method}" if namesake else row.name
-        return f"{name}{' ' if row.signs else ''}{row.signs}{count}"
+        return f"{row.name}: {row.method}" if namesake else row.name
 
     def candidates(self, block: Block) -> list[Row]:
         """The rows that `against` could mean. With several, the block has no reference."""
@@ -197,15 +228,23 @@ def make_boards(
     records: Iterable[Record], metrics: Sequence[str] | None = None, against: str | None = None
 ) -> list[Board]:
     """`records` must be current: one for each cell. `against` names the reference, which must then be there."""
-    chosen = records if isinstance(records, Selection) else Selection(records)
+    chosen = Selection.of(records)
     reference = spelled_method(against, [*chosen, *chosen.hidden]) if against else REFERENCE_METHOD
-    ordered = sorted(
-        chosen, key=lambda record: (chosen.datasets.get(record.cell.dataset, 0), _table(record), record.cell.seed)
-    )
-    hidden = grouped(chosen.hidden, _table)
+
+    def order(record: Record) -> tuple[Any, ...]:
+        return chosen.datasets.get(record.cell.dataset, 0), table_of(record), record.cell.seed, record.cell.method
+
+    hidden, superseded = grouped(chosen.hidden, table_of), grouped(chosen.superseded, table_of)
     boards = [
-        Board(members, tuple(metrics or measured_metrics(members)), reference, chosen.methods, hidden.get(table, ()))
-        for table, members in grouped(ordered, _table).items()
+        Board(
+            members,
+            tuple(metrics or measured_metrics(members)),
+            reference,
+            chosen.methods,
+            hidden.get(table, ()),
+            superseded.get(table, ()),
+        )
+        for table, members in grouped(sorted(chosen, key=order), table_of).items()
     ]
     if against:
         _require_one_reference(boards)
@@ -218,9 +257,14 @@ def signs(rows: Iterable[Row]) -> str:
     return "".join(dict.fromkeys(sign for mark, sign in MARKS.items() if mark in marks))
 
 
-def row_order(row: Row, positions: Mapping[str, int]) -> tuple[int, bool, str]:
+def listed(rows: Iterable[Row]) -> str:
+    """Their names, to stand in a sentence."""
+    return ", ".join(dict.fromkeys(f"'{row.name}'" if " " in row.name else row.name for row in rows))
+
+
+def row_order(row: Row, positions: Mapping[str, int]) -> tuple[Any, ...]:
     """That of a filter, and otherwise the reference first."""
-    return positions.get(row.method, 0), row.bare_name != REFERENCE_METHOD, row.method
+    return positions.get(row.method, 0), row.bare_name != REFERENCE_METHOD, in_numeric_order(row.method)
 
 
 def bare_name(record: Record) -> str:
@@ -244,25 +288,6 @@ def spelled_method(against: str, records: Iterable[Record]) -> str:
 def measured_metrics(records: Iterable[Record]) -> list[str]:
     others = {name for record in records for name in record.metrics}.difference(DEFAULT_METRICS)
     return [*DEFAULT_METRICS, *sorted(others)]
-
-
-def grouped(records: Iterable[Record], key: Callable[[Record], K]) -> dict[K, list[Record]]:
-    groups: dict[K, list[Record]] = defaultdict(list)
-    for record in records:
-        groups[key(record)].append(record)
-    return dict(groups)
-
-
-def _table(record: Record) -> tuple[Any, ...]:
-    cell = record.cell
-    return (
-        cell.dataset,
-        cell.backbone,
-        cell.noise_model,
-        cell.trusted,
-        cell.protocol.model_dump_json(),
-        record.data.hash,
-    )
 
 
 def _draw(record: Record) -> tuple[Any, ...]:

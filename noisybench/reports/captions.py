@@ -1,11 +1,12 @@
 """The words around a board's numbers, the same in every format."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from noisybench.reports.boards import Board, Row, grouped, signs
+from noisybench.reports.boards import Board, Row, listed, signs
 from noisybench.reports.comparisons import FEWEST_SEEDS, LEVEL, Comparison
 from noisybench.reports.detection import PARTS
 from noisybench.reports.rankings import Ranking
+from noisybench.reports.selection import OLDER, data_of
 from noisybench.results.records import REFERENCE_METHOD, Protocol
 
 MARK_MEANINGS = {
@@ -16,6 +17,13 @@ MARK_MEANINGS = {
     "°": "runs at reduced settings: see its departures in the method reference",
 }
 
+THIRDS = ("head", "middle", "tail")
+_THIRDS_LEGEND = (
+    "Head, middle and tail are thirds of the labels, by their clean positives in each seed's training rows."
+)
+
+_CLEAN_VALIDATION, _NOISY_TEST = "clean validation labels", "test labels as noisy as the rest"
+UNUSUAL_RULES = (_CLEAN_VALIDATION, _NOISY_TEST)
 _THRESHOLD_RULES = {"validation": "micro-F1", "robust": "the median of three rules"}
 
 DETECTION_LEGENDS = dict(
@@ -43,35 +51,45 @@ def protocol_line(board: Board) -> str:
 
 
 def data_version(board: Board) -> str:
-    return f"data {board.records[0].data.hash[:8]}"
+    return f"data {data_of(board.records[0])}"
 
 
 def rules_line(board: Board) -> str:
     """The part of the protocol that boards of several datasets can share."""
-    first = board.records[0]
-    protocol, seeds = first.cell.protocol, len(board.seeds)
+    trusted = f"{100 * board.records[0].cell.trusted:g}% trusted"
+    return "; ".join([count(len(board.seeds), "seed"), trusted, *protocol_rules(board.protocol)])
+
+
+def protocol_rules(protocol: Protocol) -> list[str]:
     parts = [
-        f"{seeds} seed{'s' * (seeds > 1)}",
-        f"{100 * first.cell.trusted:g}% trusted",
         f"{protocol.epochs} epochs" if protocol.epochs else "",
         _selection(protocol),
         _threshold(protocol),
         f"validation share {protocol.validation:g}" if protocol.validation != Protocol().validation else "",
+        _CLEAN_VALIDATION * protocol.clean_validation,
         "single-label rows removed" if protocol.single_label != "keep" else "",
         f"{protocol.threads} threads" if protocol.threads > 1 else "",
-        "clean test labels" if protocol.injected else "test labels as noisy as the rest",
+        "clean test labels" if protocol.injected else _NOISY_TEST,
     ]
-    return "; ".join(filter(None, parts))
+    return list(filter(None, parts))
 
 
-def legend(board: Board, best: str) -> str:
+def about(boards: Sequence[Board]) -> list[str]:
+    """For a table that is drawn from these boards. What holds for only some of them follows their titles."""
+    said = [[f"{rules_line(board)}.", *footnotes(board)] for board in boards]
+    shared = [note for note in said[0] if all(note in own for own in said)]
+    apart = [
+        " ".join([f"{board.title}; {data_version(board)}.", *(note for note in own if note not in shared)])
+        for board, own in zip(boards, said, strict=True)
+    ]
+    return [*shared, *(apart if len(boards) > 1 else [f"{data_version(boards[0]).capitalize()}."])]
+
+
+def score_legend(board: Board, best: str, intervals: bool = True) -> list[str]:
     """`best` is how the format marks the best mean."""
-    return " ".join(score_legend(board, best))
-
-
-def score_legend(board: Board, best: str) -> list[str]:
-    spread = "mean ± 95% t interval over seeds" if len(board.seeds) > 1 else "one seed, so no interval"
-    return [f"Percent, {spread}; {best} best mean, which is no test.", *mark_legend(board.rows)]
+    spread = f"mean{' ± 95% t interval' * intervals} over seeds" if len(board.seeds) > 1 else "one seed, so no interval"
+    thirds = [_THIRDS_LEGEND] * any(metric.partition(" ")[0] in THIRDS for metric in board.metrics)
+    return [f"Percent, {spread}; {best} best mean, which is no test.", *thirds, *mark_legend(board.rows)]
 
 
 def mark_legend(rows: Iterable[Row]) -> list[str]:
@@ -80,8 +98,7 @@ def mark_legend(rows: Iterable[Row]) -> list[str]:
 
 def reference_name(board: Board) -> str:
     """Of the rows that were in fact compared with, which a bare name need not be."""
-    used = [block.reference for block in board.blocks if block.reference and block.rows != [block.reference]]
-    return ", ".join(dict.fromkeys(f"'{row.name}'" if " " in row.name else row.name for row in used))
+    return listed(block.reference for block in board.blocks if block.reference and block.rivals)
 
 
 def difference_legend(comparisons: Collection[Comparison]) -> list[str]:
@@ -89,20 +106,22 @@ def difference_legend(comparisons: Collection[Comparison]) -> list[str]:
     sentences = ["Differences are paired by seed, on identical noisy data."]
     if verdicts & {"better", "worse", "tie"}:
         sentences.append(
-            f"↑ better, ↓ worse, ≈ tie (not significant): paired t test at {LEVEL:.0%}, with Holm's correction over "
-            "the methods shown for one dataset, rate and metric. The 95% intervals are not corrected."
+            f"↑ better, ↓ worse, ? undecided: paired t test at {LEVEL:.0%}, with Holm's correction over the methods "
+            "shown for one dataset, rate and metric. The 95% intervals are not corrected."
         )
     if "too few seeds" in verdicts:
-        sentences.append(f"? too few seeds for a verdict, which takes {FEWEST_SEEDS}.")
+        sentences.append(f"? undecided with too few seeds, as a verdict takes {FEWEST_SEEDS}.")
     if "no spread" in verdicts:
-        sentences.append("? no verdict, where the difference is the same at every seed.")
+        sentences.append("? undecided where the difference is the same at every seed.")
     return sentences
 
 
 def ranking_scope(ranking: Ranking) -> str:
     sentences = [f"Over the {len(ranking.datasets)} datasets that these methods share: {', '.join(ranking.datasets)}."]
     if ranking.methods_left_out:
-        sentences.append(f"Left out, for want of a whole result on each: {', '.join(ranking.methods_left_out)}.")
+        sentences.append(
+            f"Left out, for want of a whole result of the newest code on each: {', '.join(ranking.methods_left_out)}."
+        )
     if ranking.datasets_left_out:
         sentences.append(f"Left out, as not all of them finished there: {', '.join(ranking.datasets_left_out)}.")
     return " ".join(sentences)
@@ -110,14 +129,14 @@ def ranking_scope(ranking: Ranking) -> str:
 
 def footnotes(board: Board) -> list[str]:
     notes = [note for record in board.records for note in record.notes]
-    found = [*_unfinished(board), *_not_compared(board), *_test_gaps(board), *_mixed_code(board)]
+    found = [*_unfinished(board), *_not_compared(board), *_test_gaps(board), *code_notes(board)]
     return list(dict.fromkeys([*found, *notes]))
 
 
 def _selection(protocol: Protocol) -> str:
     if protocol.select == "last":
         return "last epoch"
-    return f"epoch by {'micro-AP' if protocol.select == 'validation' else protocol.select} on noisy validation"
+    return f"epoch by {'micro-AP' if protocol.select == 'validation' else protocol.select} on {_validation(protocol)}"
 
 
 def _threshold(protocol: Protocol) -> str:
@@ -125,7 +144,11 @@ def _threshold(protocol: Protocol) -> str:
         return f"threshold {protocol.threshold:g}"
     if protocol.threshold == "nominal":
         return "each method's nominal threshold"
-    return f"threshold by {_THRESHOLD_RULES[protocol.threshold]} on noisy validation"
+    return f"threshold by {_THRESHOLD_RULES[protocol.threshold]} on {_validation(protocol)}"
+
+
+def _validation(protocol: Protocol) -> str:
+    return f"{'clean' if protocol.clean_validation else 'noisy'} validation"
 
 
 def _unfinished(board: Board) -> Iterator[str]:
@@ -154,12 +177,17 @@ def _test_gaps(board: Board) -> Iterator[str]:
         yield f"Labels without a test positive, left out of mAP and CF1: {labels:,} of {total:,}."
 
 
-def _mixed_code(board: Board) -> Iterator[str]:
-    finished = [record for record in board.records if record.status == "ok"]
-    for method, records in grouped(finished, lambda record: record.cell.method).items():
-        if any(record.sources != records[0].sources for record in records):
-            yield f"The cells of {method} come from different versions of the code. Run the whole grid again."
-    for part in ("harness", "noise_model", "backbone"):
-        sharing = [record for record in finished if part != "backbone" or "own-network" not in record.marks]
-        if len({record.sources[part] for record in sharing}) > 1:
-            yield f"This board mixes versions of the {part.replace('_', ' ')}. Run the whole grid again."
+def code_notes(board: Board) -> Iterator[str]:
+    for block in board.blocks:
+        for row in block.rows:
+            if older := board.older_seeds(row):
+                yield (
+                    f"{row.name}, {block.title}: {count(len(row.records), 'seed')} of the newest code, without "
+                    f"the {len(older)} of older code. Run the whole grid again."
+                )
+    if any(OLDER in record.marks for record in board.records):
+        yield "Rows of older code are never averaged with those of newer code. Run the whole grid again."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

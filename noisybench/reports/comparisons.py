@@ -7,6 +7,8 @@ from typing import Literal
 from noisybench.reports.statistics import Estimate, estimate, holm, t_test
 
 Verdict = Literal["better", "worse", "tie", "too few seeds", "no spread"]
+"""As CSV and JSON have always spelt it for one block."""
+Outcome = Literal["better", "worse", "undecided"]
 
 FEWEST_SEEDS = 3
 LEVEL = 0.05
@@ -31,6 +33,11 @@ class Comparison:
         if self.p_holm >= LEVEL or not round(self.difference.mean, DIGITS):
             return "tie"
         return "better" if self.difference.mean > 0 else "worse"
+
+    @property
+    def outcome(self) -> Outcome:
+        verdict = self.verdict
+        return verdict if verdict in ("better", "worse") else "undecided"
 
 
 def compare(methods: Mapping[str, Mapping[int, float]], reference: Mapping[int, float]) -> dict[str, Comparison]:

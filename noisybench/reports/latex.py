@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from noisybench.reports.boards import Board
-from noisybench.reports.captions import footnotes, protocol_line, ranking_scope
+from noisybench.reports.captions import footnotes, protocol_line
 from noisybench.reports.escaping import latex
+from noisybench.reports.overall_sheets import overall_sheets
 from noisybench.reports.rankings import make_rankings
 from noisybench.reports.sheets import Figure, Line, Section, Sheet, board_sheets, ranking_sheet
 
@@ -18,6 +19,8 @@ _OPENING = r"""% Compile this file as it is, or \input it into a document that l
 """
 _CLOSING = "\\csname noisybenchend\\endcsname\n"
 
+BEST = "underlined: second best; bold:"
+
 _TEXT_POINTS = 345
 _NAME_POINTS = 100
 _MOST_LINES = 36
@@ -27,23 +30,29 @@ _MOST_WAITING = 16
 """LaTeX fails when too many floats wait for a page."""
 
 
-def render(boards: Iterable[Board]) -> str:
-    parts = list(_parts(list(boards)))
+def render(boards: Iterable[Board], sheets: Sequence[Sheet] = ()) -> str:
+    """The overall table, and then `sheets` or else the boards."""
+    boards = list(boards)
+    parts = [table for sheet in [*overall_sheets(boards), *sheets] for table in _standing_alone(sheet)]
+    parts += [] if sheets else _parts(boards)
     pages = ["\n".join(parts[start : start + _MOST_WAITING]) for start in range(0, len(parts), _MOST_WAITING)]
     return "\n".join([_OPENING, "\\clearpage\n\n".join(pages), _CLOSING])
 
 
 def _parts(boards: Sequence[Board]) -> Iterator[str]:
     for board in boards:
-        for sheet in board_sheets(board, "underlined: second best; bold:"):
+        for sheet in board_sheets(board, BEST):
             caption = " ".join(f"{title}." for title in (board.title, sheet.title) if title)
             yield from _tables(sheet, caption, f"{protocol_line(board)}.")
         if notes := footnotes(board):
             text = "\\par\n".join(map(latex, [f"Notes on {board.title}:", *notes]))
             yield f"{{\\footnotesize\\raggedright\n{text}\\par}}\n"
     for ranking in make_rankings(boards):
-        sheet = ranking_sheet(ranking)
-        yield from _tables(sheet, f"{sheet.title}.", ranking_scope(ranking))
+        yield from _standing_alone(ranking_sheet(ranking))
+
+
+def _standing_alone(sheet: Sheet) -> Iterator[str]:
+    return _tables(sheet, f"{sheet.title}. {sheet.finding}", " ".join(sheet.notes))
 
 
 def _tables(sheet: Sheet, caption: str, scope: str) -> Iterator[str]:
@@ -68,11 +77,12 @@ def _tables(sheet: Sheet, caption: str, scope: str) -> Iterator[str]:
 
 def _fits(sheet: Sheet) -> bool:
     """From the widths of digits and signs at these sizes, in points."""
-    width = 6.0 + min(_NAME_POINTS, 5 * max(len("method"), *(len(line.label) for line in sheet.lines)))
+    width = 6.0 + min(_NAME_POINTS, 5 * max(len(sheet.heading), *(len(line.label) for line in sheet.lines)))
     for number, column in enumerate(sheet.columns):
         figures = (line.figures[number] for line in sheet.lines)
         widest = max(5 * len(each.value) + 3.6 * len(each.aside) + 8 * len(each.sign) for each in figures)
-        width += 6 + max(widest, 28, *(5 * len(word) for word in column.split(" ", 1)))
+        above = 5 * len(sheet.groups[number]) / sheet.groups.count(sheet.groups[number]) if sheet.groups else 0
+        width += 6 + max(widest, above, 28, *(5 * len(word) for word in column.split(" ", 1)))
     return width <= _TEXT_POINTS
 
 
@@ -104,7 +114,9 @@ def _height(sections: Iterable[Section]) -> int:
 def _tabular(sheet: Sheet) -> Iterator[str]:
     count = len(sheet.columns)
     yield f"\\begin{{tabular}}{{l{'r' * count}}}\n\\toprule"
-    yield _row(["method", *map(_heading, sheet.columns)])
+    if sheet.groups:
+        yield from _group_headings(sheet.groups)
+    yield _row([sheet.heading, *map(_heading, sheet.columns)])
     for section in sheet.sections:
         yield r"\midrule"
         if section.title:
@@ -112,6 +124,12 @@ def _tabular(sheet: Sheet) -> Iterator[str]:
         for line in section.lines:
             yield _row([_name(line.label), *(line.status or _number(figure) for figure in line.figures)])
     yield "\\bottomrule\n\\end{tabular}"
+
+
+def _group_headings(groups: Sequence[str]) -> Iterator[str]:
+    spans = [(group, groups.index(group) + 2, groups.count(group)) for group in dict.fromkeys(groups)]
+    yield _row(["", *(f"\\multicolumn{{{size}}}{{c}}{{{latex(group)}}}" for group, _, size in spans)])
+    yield "".join(f"\\cmidrule(l){{{first}-{first + size - 1}}}" for _, first, size in spans)
 
 
 def _row(cells: Iterable[str]) -> str:

@@ -1,6 +1,6 @@
 """Mean ranks over datasets. They describe; a few datasets and seeds cannot support a rank test."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from noisybench.reports.boards import Block, Board, Row, row_order
 from noisybench.reports.comparisons import DIGITS
+from noisybench.reports.selection import grouped, older_code
 from noisybench.reports.statistics import ranks
 from noisybench.results.records import Cell
 
@@ -61,10 +62,7 @@ def _setting(cell: Cell) -> tuple[Any, ...]:
 
 
 def _grouped(contests: Iterable[Contest], key: Callable[[Cell], Any]) -> list[list[Contest]]:
-    groups = defaultdict(list)
-    for contest in contests:
-        groups[key(_cell(contest))].append(contest)
-    return list(groups.values())
+    return list(grouped(contests, lambda contest: key(_cell(contest))).values())
 
 
 def _one_board_a_dataset(contests: list[Contest]) -> Iterator[tuple[list[Contest], str]]:
@@ -80,7 +78,8 @@ def _one_board_a_dataset(contests: list[Contest]) -> Iterator[tuple[list[Contest
 
 
 def _ranking(contests: Sequence[Contest], named: str) -> Ranking | None:
-    entrants = {_cell(contest).dataset: _entrants(contest[1]) for contest in contests}
+    older = older_code(record for _, block in contests for row in block.rows for record in row.records)
+    entrants = {_cell(contest).dataset: _entrants(contest[1], older) for contest in contests}
     placed = sorted((row_order(row, board.order), row.name) for board, block in contests for row in block.rows)
     everyone = list(dict.fromkeys(name for _, name in placed))
     methods, datasets = _widest_overlap(everyone, entrants)
@@ -111,9 +110,9 @@ def _ranks_as_shown(means: dict[str, float]) -> dict[str, float]:
     return ranks({name: round(mean, DIGITS) for name, mean in means.items()})
 
 
-def _entrants(block: Block) -> dict[str, Row]:
+def _entrants(block: Block, older: set[int]) -> dict[str, Row]:
     names = Counter(row.name for row in block.rows)
-    return {row.name: row for row in block.competing if names[row.name] == 1}
+    return {row.name: row for row in block.competing if names[row.name] == 1 and id(row.records[0]) not in older}
 
 
 def _widest_overlap(everyone: Sequence[str], entrants: dict[str, dict[str, Row]]) -> tuple[list[str], list[str]]:
@@ -134,4 +133,5 @@ def _title(cell: Cell) -> str:
         f"{cell.noise_model} noise{rate}" if cell.protocol.injected else "labels as given",
         f"{100 * cell.trusted:g}% trusted",
     ]
-    return ", ".join([*parts, *(f"{name} {value}" for name, value in rules.items())])
+    named = (name.replace("_", " ") if value is True else f"{name} {value}" for name, value in rules.items())
+    return ", ".join([*parts, *named])

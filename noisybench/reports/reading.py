@@ -1,48 +1,104 @@
 """The records of finished runs, chosen for a leaderboard. Nothing here trains, or imports torch."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-from noisybench.contracts import InputError
+import numpy as np
+
+from noisybench.contracts import InputError, Scored
 from noisybench.pipeline.rescoring import completed
 from noisybench.registry.catalogue import suggestion
 from noisybench.registry.specs import parse
-from noisybench.reports.boards import Selection, method_names, spelled_method
+from noisybench.reports.boards import method_names, spelled_method
+from noisybench.reports.renaming import renamed
+from noisybench.reports.selection import Selection, row_of
 from noisybench.results.folder import ResultsFolder, current
 from noisybench.results.records import REFERENCE_METHOD, Record
 
 
-def read_records(
-    paths: Sequence[Path],
-    methods: Sequence[str] = (),
-    datasets: Sequence[str] = (),
-    metrics: Sequence[str] = (),
-    against: str | None = None,
-) -> Selection:
-    """The current records of the folders, merged, with any metric that they lack worked out.
+@dataclass(frozen=True)
+class Source:
+    records: list[Record]
+    folder: ResultsFolder | None = None
+    """Where their scores are kept. A results.csv has none."""
+    metrics: Sequence[str] = ()
+    """Those that a published board shows."""
 
-    Boards made of them keep the filters' order, and compare with `against` even if `methods` leaves it out.
-    """
-    homes: dict[int, ResultsFolder] = {}
-    records: list[Record] = []
-    for folder in map(ResultsFolder, paths):
-        found = folder.records()
-        if not found:
-            raise InputError(f"{folder.path} holds no results. Give the --out folder of `noisybench run`.")
-        homes |= dict.fromkeys(map(id, found), folder)
-        records += found
-    records = current(records)
-    method_places = _places(records, methods, "method", method_names)
-    dataset_places = _places(records, datasets, "dataset", _dataset_names)
-    records = [record for record in records if not datasets or record.cell.dataset in dataset_places]
-    shown = [record for record in records if not methods or record.cell.method in method_places]
-    if not shown:
-        raise InputError(f"The results have none of {', '.join(methods)} on {', '.join(datasets)}. Widen a filter.")
-    reference = spelled_method(against, records) if against else REFERENCE_METHOD
-    left_out = (record for record in records if methods and record.cell.method not in method_places)
-    hidden = [record for record in left_out if reference in method_names(record)]
-    shown, hidden = ([_with_all(record, metrics, homes[id(record)]) for record in part] for part in (shown, hidden))
-    return Selection(shown, method_places, dataset_places, hidden)
+
+@dataclass(frozen=True)
+class Results:
+    """Several sources, merged."""
+
+    sources: Sequence[Source]
+
+    @property
+    def usual_metrics(self) -> list[str]:
+        """Empty unless every source has its own choice."""
+        chosen = [source.metrics for source in self.sources]
+        return list(dict.fromkeys(metric for metrics in chosen for metric in metrics)) if all(chosen) else []
+
+    def select(
+        self,
+        methods: Sequence[str] = (),
+        datasets: Sequence[str] = (),
+        metrics: Sequence[str] = (),
+        against: str | None = None,
+        names: Mapping[str, str] | None = None,
+    ) -> Selection:
+        """The records that count, with any metric that they lack worked out, and under any new `names`.
+
+        Boards made of them keep the filters' order, and compare with `against` even if `methods` leaves it out.
+        """
+        counted = Selection.of(current(record for source in self.sources for record in source.records))
+        records = renamed(counted, names or {})
+        method_places = _places(records, methods, "method", method_names)
+        dataset_places = _places(records, datasets, "dataset", _dataset_names)
+        records = [record for record in records if not datasets or record.cell.dataset in dataset_places]
+        shown = [record for record in records if not methods or record.cell.method in method_places]
+        if not shown:
+            raise InputError(f"The results have none of {', '.join(methods)} on {', '.join(datasets)}. Widen a filter.")
+        reference = spelled_method(against, records) if against else REFERENCE_METHOD
+        left_out = (record for record in records if methods and record.cell.method not in method_places)
+        hidden = [record for record in left_out if reference in method_names(record)]
+        rows = set(map(row_of, shown)) if counted.superseded else set()
+        superseded = [record for record in counted.superseded if row_of(record) in rows]
+        chosen = Selection(shown, method_places, dataset_places, hidden, superseded)
+        return chosen.changed(lambda record: self._with_all(record, metrics))
+
+    def scored(self, record: Record) -> Scored:
+        """A finished cell's test scores and labels."""
+        folder = self._folders[_identity(record)]
+        kept = folder and folder.scores(record.key)
+        if not kept or record.cutoff is None:
+            raise InputError(
+                f"{record.cell.dataset} has no kept scores of {record.display_name} to tell its labels apart by. "
+                "A results.csv holds none, and nor does a results folder for a very large dataset."
+            )
+        labels = np.unpackbits(kept["test_labels"], axis=1, count=kept["test_scores"].shape[1]).view(bool)
+        return Scored(labels, kept["test_scores"], record.cutoff, kept["train_counts"])
+
+    @cached_property
+    def _folders(self) -> dict[tuple[Any, ...], ResultsFolder | None]:
+        return {_identity(record): source.folder for source in self.sources for record in source.records}
+
+    def _with_all(self, record: Record, metrics: Sequence[str]) -> Record:
+        lacking = [name for name in metrics if name not in record.metrics]
+        if record.status != "ok" or not lacking:
+            return record
+        folder = self._folders[_identity(record)]
+        if folder and (whole := completed(record, lacking, folder)):
+            return whole
+        raise InputError(
+            f"{record.cell.dataset} has no kept scores to work out {lacking[0]} from. "
+            f"Run its grid again with --metrics {lacking[0]}."
+        )
+
+
+def _identity(record: Record) -> tuple[Any, ...]:
+    """What its renamed and marked copies share."""
+    return record.key, record.written
 
 
 def _dataset_names(record: Record) -> tuple[str, ...]:
@@ -62,15 +118,3 @@ def _places(
         raise InputError(f"The results have no {noun} {min(absent)!r}. {suggestion(min(absent), known)}")
     # The most exact name comes last, and so decides.
     return {own[0]: chosen.index(name) for own in sorted(spellings) for name in reversed(own) if name in chosen}
-
-
-def _with_all(record: Record, metrics: Sequence[str], folder: ResultsFolder) -> Record:
-    lacking = [name for name in metrics if name not in record.metrics]
-    if record.status != "ok" or not lacking:
-        return record
-    if whole := completed(record, lacking, folder):
-        return whole
-    raise InputError(
-        f"{record.cell.dataset} has no kept scores to work out {lacking[0]} from. "
-        f"Run its grid again with --metrics {lacking[0]}."
-    )

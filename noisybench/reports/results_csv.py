@@ -14,7 +14,7 @@ from noisybench.pipeline.scoring import canonical_name
 from noisybench.registry.catalogue import NOISE_MODELS, validated
 from noisybench.reports.detection import MEASURES
 from noisybench.reports.escaping import spreadsheet
-from noisybench.reports.tables import CODE_PARTS, COUNTS, NOISE_SIDES, detection_column
+from noisybench.reports.tables import CODE_PARTS, COUNTS, NOISE_SIDES, NOTE_SEPARATOR, detection_column
 from noisybench.results.records import DEFAULT_METRICS, Cell, Protocol, Record
 
 UNDATED = datetime.min.replace(tzinfo=UTC)
@@ -89,6 +89,7 @@ def _record(row: Mapping[str, str], where: str) -> Record:
         },
         "display_name": row.get("name") or row["method"],
         "marks": row["marks"].split(),
+        "notes": list(filter(None, row.get("notes", "").split(NOTE_SEPARATOR))),
         "parameters": {},
         "sources": {part: row.get(f"code {part}", "") for part in CODE_PARTS},
         "written": UNDATED,

@@ -1,7 +1,7 @@
 """Boards as tables of finished text, so that every format shows the same digits, marks and words."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from noisybench.reports import captions
@@ -11,7 +11,7 @@ from noisybench.reports.detection import DetectionBoard, Measure, detection_boar
 from noisybench.reports.rankings import Ranking
 from noisybench.reports.statistics import Estimate, places
 
-SIGNS = {"better": "↑", "worse": "↓", "tie": "≈", "too few seeds": "?", "no spread": "?"}
+SIGNS = {"better": "↑", "worse": "↓", "undecided": "?"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Figure:
     place: int | None = None
     """1 for the best of its column and section, 2 for the next."""
     sign: str = ""
+    estimate: Estimate | None = None
+    """Unrounded, for CSV and JSON."""
 
 
 ABSENT = Figure("-")
@@ -33,6 +35,8 @@ class Line:
     figures: list[Figure]
     status: str = ""
     """Shown in place of the figures: "failed" or "skipped"."""
+    name: str = ""
+    """The label without its signs and counts, in a sheet that CSV and JSON give too."""
 
 
 @dataclass(frozen=True)
@@ -49,15 +53,33 @@ class Sheet:
     sections: list[Section]
     legend: list[str]
     """Whole sentences, which a document of many sheets may give once."""
+    finding: str = ""
+    """What the figures come to, in words."""
+    notes: Sequence[str] = ()
+    """What they cover, in a sheet that stands without a board."""
+    groups: Sequence[str] = ()
+    """If any, a heading above each column. Equal ones are neighbours, and each has as many columns."""
+    heading: str = "method"
+    lowest_is_best: Collection[str] = ()
+    """The columns in which it is."""
 
     @property
     def lines(self) -> list[Line]:
         return [line for section in self.sections for line in section.lines]
 
+    @property
+    def full_columns(self) -> list[str]:
+        """With their groups."""
+        return [f"{group} {column}" for group, column in zip(self.groups, self.columns, strict=False)] or self.columns
+
     def split(self, fits: Callable[["Sheet"], bool]) -> list["Sheet"]:
-        """Into as few sheets as it takes for each to fit, with about equal numbers of columns."""
-        for count in range(1, len(self.columns) + 1):
-            size = math.ceil(len(self.columns) / count)
+        """Into as few sheets as it takes for each to fit, with about equal numbers of columns, and whole groups."""
+        parts = self._split(fits, self.groups.count(self.groups[0]) if self.groups else 1)
+        return [piece for part in parts for piece in part._split(fits, 1)] if self.groups else parts
+
+    def _split(self, fits: Callable[["Sheet"], bool], step: int) -> list["Sheet"]:
+        for count in range(1, len(self.columns) // step + 1):
+            size = step * math.ceil(len(self.columns) / step / count)
             parts = [self._columns(slice(start, start + size)) for start in range(0, len(self.columns), size)]
             if all(map(fits, parts)):
                 break
@@ -68,7 +90,7 @@ class Sheet:
             Section(section.title, [replace(line, figures=line.figures[part]) for line in section.lines])
             for section in self.sections
         ]
-        return replace(self, columns=self.columns[part], sections=sections)
+        return replace(self, columns=self.columns[part], groups=self.groups[part], sections=sections)
 
 
 def board_sheets(board: Board, best: str) -> list[Sheet]:
@@ -80,6 +102,21 @@ def board_sheets(board: Board, best: str) -> list[Sheet]:
         *(_detection_sheet(board, part) for part in detection_boards(board)),
     ]
     return [sheet for sheet in sheets if sheet.sections]
+
+
+def means_sheet(board: Board, best: str) -> Sheet:
+    """The scores without their intervals, under rates that are short enough to stand beside them."""
+    sections = [
+        Section(
+            block.title.removeprefix("noise ").partition(" (")[0],
+            [
+                replace(line, figures=[replace(figure, aside="") for figure in line.figures])
+                for line in _score_lines(board, block)
+            ],
+        )
+        for block in board.blocks
+    ]
+    return Sheet("", list(board.metrics), sections, captions.score_legend(board, best, intervals=False))
 
 
 def ranking_sheet(ranking: Ranking) -> Sheet:
@@ -98,26 +135,40 @@ def ranking_sheet(ranking: Ranking) -> Sheet:
         for standing in ranking.standings
     ]
     legend = [captions.RANK_LEGEND, *captions.mark_legend(row for each in ranking.standings for row in each.rows)]
-    return Sheet(f"Mean rank: {ranking.title}", ranking.metrics, [Section("", lines)], legend)
+    title, notes = f"Mean rank: {ranking.title}", [captions.ranking_scope(ranking)]
+    return Sheet(title, ranking.metrics, [Section("", lines)], legend, notes=notes, lowest_is_best=ranking.metrics)
 
 
-def _figure(found: Estimate | None, place: int | None, digits: int = DIGITS) -> Figure:
+def figure_of(found: Estimate | None, place: int | None, digits: int = DIGITS) -> Figure:
     if found is None:
         return ABSENT
     spread = "" if found.half_width is None else f"± {found.half_width:.{digits}f}"
-    return Figure(f"{found.mean:z.{digits}f}", spread, place)
+    return Figure(f"{found.mean:z.{digits}f}", spread, place, estimate=found)
 
 
-def _counted(figure: Figure, found: Estimate, row: Row) -> Figure:
-    """Says so where a figure rests on fewer seeds than the row's label does."""
-    short = found.seeds < len(row.finished)
-    return replace(figure, aside=f"{figure.aside} [{found.seeds}]".lstrip()) if short else figure
+def score_figure(board: Board, block: Block, row: Row, metric: str) -> Figure:
+    """For a line that joins several rows, so that its label can say nothing of this one's seeds."""
+    if not row.finished:
+        return Figure(row.status)
+    return _counted(figure_of(row.estimate(metric), block.places(metric).get(row.method)), len(board.seeds))
+
+
+def difference_figure(comparison: Comparison) -> Figure:
+    found = comparison.difference
+    return replace(figure_of(found, None), value=f"{found.mean:+z.{DIGITS}f}", sign=SIGNS[comparison.outcome])
+
+
+def _counted(figure: Figure, seeds: int) -> Figure:
+    """Says so where a figure rests on fewer seeds than these."""
+    found = figure.estimate
+    return (
+        replace(figure, aside=f"{figure.aside} [{found.seeds}]".lstrip()) if found and found.seeds < seeds else figure
+    )
 
 
 def _score_lines(board: Board, block: Block) -> Iterator[Line]:
-    placed = {metric: block.places(metric) for metric in board.metrics}
     for row in block.rows:
-        figures = [_figure(row.estimate(metric), placed[metric].get(row.method)) for metric in board.metrics]
+        figures = [figure_of(row.estimate(metric), block.places(metric).get(row.method)) for metric in board.metrics]
         yield Line(board.row_label(row), figures, "" if row.finished else row.status)
 
 
@@ -128,7 +179,7 @@ def _difference_sheet(board: Board) -> Sheet:
         made += [comparison for column in columns for comparison in column.values()]
         if lines := list(_difference_lines(board, block, columns)):
             sections.append(Section(block.title, lines))
-    legend = [*captions.difference_legend(made), *_count_legend(sections)]
+    legend = [*captions.difference_legend(made), *count_legend(sections)]
     return Sheet(f"Difference from {captions.reference_name(board)}", list(board.metrics), sections, legend)
 
 
@@ -136,33 +187,28 @@ def _difference_lines(board: Board, block: Block, columns: Sequence[Mapping[str,
     for row in block.rows:
         comparisons = [column.get(row.method) for column in columns]
         if any(comparisons):
-            yield Line(board.row_label(row), [_difference(each, row) if each else ABSENT for each in comparisons])
-
-
-def _difference(comparison: Comparison, row: Row) -> Figure:
-    found = comparison.difference
-    figure = replace(_figure(found, None), value=f"{found.mean:+z.{DIGITS}f}", sign=SIGNS[comparison.verdict])
-    return _counted(figure, found, row)
+            figures = [_counted(difference_figure(each), len(row.finished)) if each else ABSENT for each in comparisons]
+            yield Line(board.row_label(row), figures)
 
 
 def _detection_sheet(board: Board, part: DetectionBoard) -> Sheet:
     sections = [Section(block.title, list(_detection_lines(board, block, part.measures))) for block in part.blocks]
-    legend = [captions.DETECTION_LEGENDS[part.title], *_count_legend(sections)]
-    return Sheet(part.title, [measure.name for measure in part.measures], sections, legend)
+    legend = [captions.DETECTION_LEGENDS[part.title], *count_legend(sections)]
+    errors = [measure.name for measure in part.measures if measure.best == "lowest"]
+    return Sheet(part.title, [measure.name for measure in part.measures], sections, legend, lowest_is_best=errors)
 
 
 def _detection_lines(board: Board, block: Block, measures: Sequence[Measure]) -> Iterator[Line]:
     placed = {measure: measure.places(block) for measure in measures}
     for row in block.rows:
+        seeds = len(row.finished)
         figures = [
-            _counted(_figure(found, placed[measure].get(row.method), measure.digits), found, row)
-            if (found := row.detection(measure.name))
-            else ABSENT
+            _counted(figure_of(row.detection(measure.name), placed[measure].get(row.method), measure.digits), seeds)
             for measure in measures
         ]
         yield Line(board.row_label(row), figures)
 
 
-def _count_legend(sections: Iterable[Section]) -> list[str]:
+def count_legend(sections: Iterable[Section]) -> list[str]:
     asides = (figure.aside for section in sections for line in section.lines for figure in line.figures)
     return ["[n]: from only n of the row's seeds."] if any(aside.endswith("]") for aside in asides) else []

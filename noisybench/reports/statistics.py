@@ -1,6 +1,7 @@
 """Means, intervals, tests and ranks over seeds."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -20,6 +21,16 @@ class Estimate:
     seeds: int = 1
 
 
+@dataclass(frozen=True)
+class Stratum:
+    """A mean that is independent of the others with which it is averaged."""
+
+    mean: float
+    variance: float
+    """Of the mean. It says nothing where `seeds` is 1."""
+    seeds: int
+
+
 def estimate(values: Sequence[float]) -> Estimate:
     from scipy.special import stdtrit
 
@@ -34,6 +45,39 @@ def t_test(differences: Sequence[float]) -> float | None:
 
     error = _standard_error(differences)
     return None if error is None else 2 * float(stdtr(len(differences) - 1, -abs(fmean(differences)) / error))
+
+
+def stratum(conditions: Sequence[Mapping[int, float]]) -> Stratum:
+    """The mean of the conditions' means, from their values by seed. Values of one seed may be correlated.
+
+    Where all have the same seeds, its variance is that of the mean over seeds of each seed's average.
+    """
+    pulls: dict[int, float] = defaultdict(float)
+    means = [fmean(values.values()) for values in conditions]
+    for mean, values in zip(means, conditions, strict=True):
+        scale = len(conditions) * math.sqrt(len(values) * max(len(values) - 1, 1))
+        for seed, value in values.items():
+            pulls[seed] += (value - mean) / scale
+    error = math.hypot(*pulls.values())
+    return Stratum(fmean(means), error**2 if error > _ROUNDING else 0.0, min(map(len, conditions)))
+
+
+def mean_of_strata(strata: Mapping[K, Stratum], usual: Mapping[K, float]) -> tuple[Estimate, float | None]:
+    """With the two-sided p of a mean of 0, by Welch's t. `usual` gives each stratum's variance in like tests.
+
+    When the noisiest stratum looks quiet by chance, the error is too small and Satterthwaite's degrees of freedom
+    too many, both at once. So they are held to those that the usual variances give.
+    """
+    from scipy.special import stdtr, stdtrit
+
+    mean, seeds = fmean(each.mean for each in strata.values()), min(each.seeds for each in strata.values())
+    variances = {key: each.variance for key, each in strata.items()}
+    error = math.sqrt(sum(variances.values())) / len(strata)
+    if seeds == 1 or not error:
+        return Estimate(mean, None, seeds), None
+    freedom = min(_satterthwaite(strata, each) for each in (variances, usual) if any(each[key] for key in strata))
+    p = 2 * float(stdtr(freedom, -abs(mean) / error))
+    return Estimate(mean, float(stdtrit(freedom, 0.975)) * error, seeds), p
 
 
 def holm(family: Mapping[K, float]) -> dict[K, float]:
@@ -55,6 +99,11 @@ def places(values: Mapping[K, float]) -> dict[K, int]:
     """1 for all with the highest value, 2 for all with the next, and so on. Empty where nothing competes."""
     distinct = sorted(set(values.values()), reverse=True)
     return {key: distinct.index(value) + 1 for key, value in values.items()} if len(values) > 1 else {}
+
+
+def _satterthwaite(strata: Mapping[K, Stratum], variances: Mapping[K, float]) -> float:
+    total = sum(variances[key] for key in strata)
+    return total**2 / sum(variances[key] ** 2 / (each.seeds - 1) for key, each in strata.items())
 
 
 def _standard_error(values: Sequence[float]) -> float | None:

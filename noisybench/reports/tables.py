@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,19 +10,24 @@ from noisybench.reports.boards import Board, measured_metrics
 from noisybench.reports.comparisons import Comparison
 from noisybench.reports.detection import MEASURES
 from noisybench.reports.escaping import spreadsheet
+from noisybench.reports.overall import make_overalls
 from noisybench.reports.rankings import make_rankings
+from noisybench.reports.selection import Selection, data_of, in_numeric_order
+from noisybench.reports.sheets import Sheet
 from noisybench.reports.statistics import Estimate
 from noisybench.results.records import Record
 
 COUNTS = ("test_rows", "test_rows_without_label", "labels_without_test_positive")
 CODE_PARTS = ("method", "backbone", "noise_model", "harness")
 NOISE_SIDES = ("missing", "spurious")
+NOTE_SEPARATOR = " | "
 
 
 def cell_rows(records: Sequence[Record]) -> list[dict[str, Any]]:
-    """The rows of results.csv."""
+    """The rows of results.csv, without the seeds that newer code has superseded."""
+    records = Selection.of(records)
     metrics = measured_metrics(records)
-    ordered = sorted(records, key=lambda record: (*_settings(record).values(), record.cell.seed, record.key))
+    ordered = sorted(records, key=_cell_order)
     return [
         {
             **_settings(record),
@@ -45,6 +51,7 @@ def cell_rows(records: Sequence[Record]) -> list[dict[str, Any]]:
             **{f"measured {side}": record.measured_noise.get(side) for side in NOISE_SIDES},
             "data_hash": record.data.hash,
             **{f"code {part}": record.sources.get(part) for part in CODE_PARTS},
+            "notes": NOTE_SEPARATOR.join(record.notes),
         }
         for record in ordered
     ]
@@ -53,7 +60,7 @@ def cell_rows(records: Sequence[Record]) -> list[dict[str, Any]]:
 def board_rows(boards: Iterable[Board]) -> list[dict[str, Any]]:
     """One row for each method and rate: means with half their 95% intervals, differences, ranks and detection."""
     boards = list(boards)
-    ranked = _ranks(boards)
+    ranked, overall = _ranks(boards), _overall(boards)
     rows = []
     for board in boards:
         for block in board.blocks:
@@ -69,8 +76,29 @@ def board_rows(boards: Iterable[Board]) -> list[dict[str, Any]]:
                     values |= _comparison(metric, comparisons[metric].get(row.method))
                 for measure in MEASURES:
                     values |= _estimate(detection_column(measure.name), row.detection(measure.name))
-                rows.append(values | ranked.get(id(row), {}))
+                values |= ranked.get(id(row), {}) | {"older seeds": len(board.older_seeds(row))}
+                rows.append(values | overall.get(id(row), {}))
     return rows
+
+
+def sheet_rows(sheets: Iterable[Sheet]) -> list[dict[str, Any]]:
+    """One row for each line, with each figure's mean, half interval and number of seeds."""
+    rows = []
+    for sheet in sheets:
+        for section in sheet.sections:
+            for line in section.lines:
+                values: dict[str, Any] = {"table": sheet.title, "section": section.title, sheet.heading: line.name}
+                for column, figure in zip(sheet.full_columns, line.figures, strict=True):
+                    found = figure.estimate
+                    values |= _estimate(column, found) | {f"{column} seeds": found and found.seeds}
+                rows.append(values | {"notes": " ".join(sheet.notes)})
+    return rows
+
+
+def conclusion(comparison: Comparison) -> dict[str, Any]:
+    mean, half = comparison.difference.mean, comparison.difference.half_width
+    low, high = (None, None) if half is None else (mean - half, mean + half)
+    return {"difference": mean, "low": low, "high": high, "verdict": comparison.outcome}
 
 
 def detection_column(measure: str) -> str:
@@ -87,6 +115,11 @@ def as_csv(rows: Sequence[dict[str, Any]]) -> str:
     return text.getvalue()
 
 
+def _cell_order(record: Record) -> tuple[Any, ...]:
+    settings = (in_numeric_order(value) if isinstance(value, str) else value for value in _settings(record).values())
+    return *settings, record.cell.seed, record.key
+
+
 def _settings(record: Record) -> dict[str, Any]:
     cell = record.cell
     return {
@@ -100,7 +133,7 @@ def _settings(record: Record) -> dict[str, Any]:
 
 
 def _protocol(record: Record) -> dict[str, Any]:
-    return {**record.cell.protocol.model_dump(), "data": record.data.hash[:8]}
+    return {**record.cell.protocol.model_dump(), "data": data_of(record)}
 
 
 def _estimate(name: str, found: Estimate | None) -> dict[str, Any]:
@@ -113,6 +146,17 @@ def _comparison(metric: str, found: Comparison | None) -> dict[str, Any]:
         f"{metric} p_holm": found and found.p_holm,
         f"{metric} verdict": found and found.verdict,
     }
+
+
+def _overall(boards: Sequence[Board]) -> dict[int, dict[str, Any]]:
+    """By the id of each row that went into an overall difference."""
+    found: dict[int, dict[str, Any]] = defaultdict(dict)
+    for overall in make_overalls(boards):
+        for (entrant, metric), comparison in overall.comparisons.items():
+            columns = {f"{metric} overall {name}": value for name, value in conclusion(comparison).items()}
+            for row in entrant.rows.values():
+                found[id(row)] |= columns
+    return found
 
 
 def _ranks(boards: Sequence[Board]) -> dict[int, dict[str, Any]]:

@@ -82,7 +82,7 @@ def test_the_csv_gives_the_same_board_as_the_records(sample):
     ("name", "old", "new", "complaint"),
     [
         ("board.md", "78.0 ± 5.7", "78.1 ± 5.7", "does not follow"),
-        ("board.md", "-0.3 ± 1.0 ≈", "-0.3 ± 1.0 ↓", "does not follow"),
+        ("board.md", "-0.3 ± 1.0 ?", "-0.3 ± 1.0 ↓", "does not follow"),
         ("board.md", "0.790", "0.791", "does not follow"),
         ("results.csv", ",ok,", ",failed,", "a cell failed"),
         ("results.csv", ",nem,2,", ",nem,1,", "other seeds"),

@@ -1,9 +1,6 @@
 """Records with made-up numbers, and ways to look at their boards."""
 
-import io
 from datetime import UTC, datetime
-
-from rich.console import Console
 
 from noisybench.reports import terminal
 from noisybench.reports.boards import make_boards
@@ -41,12 +38,15 @@ def stored(path, records):
     return path
 
 
-def shown(records, metrics=None, width=80):
-    console = Console(width=width, file=io.StringIO())
-    for part in terminal.render_all(make_boards(records, metrics), width):
-        console.print(part)
-    return console.file.getvalue()
+def shown(records, metrics=None, width=80, full=True):
+    return terminal.as_text(make_boards(records, metrics), full=full, width=width)
 
 
 def line_of(text, name):
-    return next(line for line in text.splitlines() if line.startswith(f" {name}"))
+    """On the first board, below any overall table."""
+    lines = text.splitlines()
+    return next(
+        line
+        for line in lines[next(n for n, line in enumerate(lines) if ", backbone " in line) :]
+        if line.startswith(f" {name}")
+    )

@@ -2,9 +2,8 @@ import csv
 import io
 
 import pytest
-from rich.console import Console
 
-from noisybench.reports import latex, markdown, tables, terminal
+from noisybench.reports import latex, markdown, tables
 from noisybench.reports.boards import make_boards
 from noisybench.reports.statistics import estimate
 from noisybench.results.folder import current
@@ -52,10 +51,11 @@ def test_a_need_that_a_plugin_misspelt_does_not_stop_the_board():
     assert line_of(shown([record("mine", marks=("rates", "trust"))]), "mine").split()[:2] == ["mine", "‡"]
 
 
-def test_a_board_can_be_drawn_alone():
-    console = Console(width=80, file=io.StringIO())
-    console.print(terminal.render(make_boards([record()])[0], 80))
-    assert console.file.getvalue() == shown([record()])
+def test_swept_options_are_in_numeric_order():
+    methods = ["m", "m[reg=-1]", "m[reg=0]", "m[reg=1e-05]", "m[reg=0.5]", "m[reg=10]", "m[reg=100]", "m[reg=none]"]
+    records = [record(method) for method in sorted(methods)]
+    assert [row.method for row in make_boards(records)[0].rows] == methods
+    assert [row["method"] for row in tables.cell_rows(records)] == methods
 
 
 def test_rows_with_one_display_name_are_told_apart():
@@ -143,11 +143,9 @@ def test_a_table_holds_one_protocol(difference):
     assert len(make_boards([record(), record(seed=1, **difference)])) == 2
 
 
-def test_mixed_code_and_gaps_in_the_test_labels_are_reported():
+def test_gaps_in_the_test_labels_are_reported():
     counts = {"test_rows": 50, "test_rows_without_label": 4, "labels_without_test_positive": 2}
-    old = record(counts=counts)
-    text = " ".join(shown([old, record(seed=1, sources=old.sources | {"method": "2"})]).split())
-    assert "The cells of bce come from different versions" in text
+    text = " ".join(shown([record(counts=counts)]).split())
     assert "4 of 50" in text
     assert "2 of 9" in text
 

@@ -55,4 +55,4 @@ def test_every_table_fits_the_terminal_with_no_figure_cut(width):
     ]
     text = shown(records, width=width)
     assert max(map(len, text.splitlines())) <= width
-    assert (text.count("66.7"), text.count("66.666"), text.count("-10.0"), "…" in text) == (3 * 14, 3 * 3, 8, False)
+    assert (text.count("66.7"), text.count("66.666"), text.count("-10.0"), "…" in text) == (3 * 14, 3 * 3, 2 * 8, False)

@@ -41,7 +41,7 @@ def test_it_gives_its_known_board(cli):
         r"| noise 0.3 | gce\[lr\_scale=1e+30\] | failed | failed |",
         "| noise 0.3 | tlcm † | skipped | skipped |",
         "| clean (ceiling) | bce | 81.8 ± 4.8 | 70.8 ± 10.6 |",
-        "| noise 0.3 | NEM | -0.3 ± 1.0 ≈ | -3.6 ± 11.1 ≈ |",
+        "| noise 0.3 | NEM | -0.3 ± 1.0 ? | -3.6 ± 11.1 ? |",
         "| noise 0.3 | NEM | 56.5 ± 28.0 | 83.3 ± 71.7 | 3.3 ± 3.3 | 6.2 ± 5.8 | 0.790 ± 1.532 |",
         "- Synthetic data.",
     ]:

@@ -80,6 +80,7 @@ def test_csv_holds_the_statistics_and_compares_with_a_reference_that_is_not_show
 def test_filters_keep_their_order(board, style):
     text = board(style, "--methods", "zeta,bce,a", "--datasets", "yy,xx", "--metrics", "OF1,p@1,P@1").stdout
     text = text.replace('"against": "bce"', "")  # which JSON gives before the rows
+    text = text if style == "csv" else text[text.index("yy: flip noise") :]  # below the overall table
     for wanted in (["zeta", "bce", "n=1"], ["yy", "xx"], ["OF1", "P@1"]):
         assert sorted(wanted, key=text.index) == wanted
 

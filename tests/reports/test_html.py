@@ -160,8 +160,10 @@ GRIDS = {
         threshold = 0.35
         validation = 0.2
         threads = 2
+        clean_validation = true
         """
     ],
+    "the first threshold rule": ['threshold = "validation"\nmethods = "gce"'],
     "no references": ['references = false\nmethods = "gce"'],
     "tuned": [TUNED],
     "preset": ['preset = "tlcm-paper"\nbackbone = "mlp"\nnoise = [0, 0.3]'],

@@ -11,13 +11,14 @@ import pytest
 
 from noisybench.reports import html
 from noisybench.reports.boards import make_boards
+from noisybench.reports.html import charts
 from noisybench.results.records import Protocol
 from tests.reports.made_up import record, seeds
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --window-size=1200,900 --dump-dom"
+    "--disable-component-update --disable-sync --window-size=1000,900 --virtual-time-budget=20000 --dump-dom"
 )
 HOSTILE = "</script><img src=x onerror=errors.push('ran')>"
 
@@ -35,7 +36,7 @@ const choose = (select, index) => {
 const [table, metric, rate] = all("#controls select", document);
 const seen = { errors, tables: {} };
 const count = (chart, selector) => all(`[data-chart=${chart}] figure > svg ${selector}`).length;
-const order = () => all("tbody")[0].innerText.split("\\n").slice(1).map((row) => row.split("\\t")[0]).filter(Boolean);
+const order = () => all("th[scope=row]", all("tbody")[0]).map((head) => head.textContent);
 const height = (selector) => all(selector).map((shape) => Math.round(shape.getBoundingClientRect().top + scrollY));
 
 for (const option of [...table.options].reverse()) {
@@ -66,8 +67,41 @@ all("[data-chart=rates] .legend button")[0].click();
 seen.bandsAfterClick = count("rates", "[data-method] .band");
 choose(all("select[name=Seed]")[0], 2);
 seen.curvesHeading = all("[data-chart=curves] h3")[0].textContent;
+seen.diagnostics = all("[data-chart=diagnostics]")[0].innerText;
+seen.matrixNames = all("[data-chart=diagnostics] text.label").slice(0, 4).map((name) => name.firstChild.textContent);
+seen.matrixTip = all(".entry title")[0].textContent;
+const ranks = all("#ranks table", document)[0];
+all("thead button", ranks)[1].click();
+seen.ranks = all("tbody td:first-of-type", ranks).map((cell) => parseFloat(cell.textContent));
 seen.images = document.images.length;
 document.body.replaceChildren(Object.assign(document.createElement("output"), { textContent: JSON.stringify(seen) }));
+}</script>"""
+
+RETURNING = """<script>{
+const { table, metric, rate } = document.getElementById("controls").elements;
+const chosen = () => [document.querySelector("article:not([hidden]) h2").textContent[0], metric.value, rate.value];
+const choose = (select, index) => {
+  select.selectedIndex = index;
+  select.dispatchEvent(new Event("change", { bubbles: true }));
+};
+const seen = JSON.parse(sessionStorage.seen ?? "{}");
+addEventListener("load", () => setTimeout(() => {
+  if (!seen.chosen) {
+    choose(metric, 0);
+    choose(rate, 0);
+    choose(table, 1);
+    sessionStorage.seen = JSON.stringify({ chosen: chosen() });
+    return location.reload();
+  }
+  seen.reloaded = chosen();
+  const hidden = (box) => box.scrollWidth - box.clientWidth;
+  seen.hiddenPixels = Math.max(...[...document.querySelectorAll(".scroll:has(.board)")].map(hidden));
+  addEventListener("popstate", () => {
+    const textContent = JSON.stringify({ ...seen, back: chosen() });
+    document.body.replaceChildren(Object.assign(document.createElement("output"), { textContent }));
+  });
+  history.back();
+}));
 }</script>"""
 
 
@@ -98,17 +132,22 @@ def records():
         *(record(rate=rate, cell={"dataset": "one seed"}) for rate in (0.2, 0.4)),
         *(record(rate=r, status="failed" if r == 0.4 else "ok", cell={"dataset": "gap"}) for r in (0.2, 0.4, 0.6)),
         *(record(f"m{n}", n, rate=rate, cell={"dataset": "crowded"}) for n in range(27) for rate in (0.2, 0.4)),
+        *(record(m, v, rate=0.8, cell={"dataset": d}) for d in ("x", "y") for m, v in [("b", 1), ("c", 3), ("d", 2)]),
         record(rate=0, cell=as_given, diagnostics=diagnostics),
     ]
 
 
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(charts, "label_names", lambda record: ("cat", "dog"))
+        return driven(tmp_path_factory.mktemp("browser"), make_boards(records(), ["P@1", "mAP"]), DRIVER)
+
+
+def driven(folder, boards, driver):
     if not CHROMIUM:
         pytest.skip("needs chromium on the PATH")
-    folder = tmp_path_factory.mktemp("browser")
-    page = html.render(make_boards(records(), ["P@1", "mAP"]))
-    page = page.replace("<body>", f"<body>{LISTENER}").replace("</body>", f"{DRIVER}</body>")
+    page = html.render(boards).replace("<body>", f"<body>{LISTENER}").replace("</body>", f"{driver}</body>")
     (folder / "report.html").write_text(page, encoding="utf-8")
     as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     command = [CHROMIUM, *FLAGS.split(), *as_root, f"--user-data-dir={folder / 'profile'}"]
@@ -130,6 +169,8 @@ def test_the_charts_are_drawn(seen):
         "one seed": {"lines": 1, "markers": 2},
         "gap": {"lines": 2, "markers": 2},
         "crowded": {"lines": 27, "markers": 16},
+        "x": {"markers": 3},
+        "y": {"markers": 3},
         "as given": {"markers": 1, "histograms": 1, "entries": 3},
     }
 
@@ -149,3 +190,25 @@ def test_a_column_sorts_by_number_with_failures_last(seen):
 
 def test_the_legend_and_the_seed_change_the_charts(seen):
     assert (seen["bandsAfterClick"], seen["curvesHeading"]) == (2, "Learning curves, at noise 0.4 and seed 2")
+
+
+def test_matrices_name_their_labels_and_a_methods_figures_are_called_estimates(seen):
+    assert (seen["matrixNames"], seen["matrixTip"]) == (["dog", "dog", "cat", "cat"], "dog observed as dog: 1.5")
+    assert "The method's own estimates" in seen["diagnostics"]
+
+
+def test_mean_ranks_sort_the_best_first(seen):
+    assert seen["ranks"] == [1, 2, 3]
+
+
+def test_reload_and_back_keep_the_choices_and_a_window_of_1000_pixels_shows_every_metric(tmp_path):
+    wide = [
+        each
+        for dataset in "ab"
+        for rate in (0.2, 0.4)
+        for method, values in [("bce", [90, 99, 80]), ("ilaco[alpha=0.3,filter=false]", [10, 40, 60])]
+        for each in seeds(method, values, dataset, rate=rate)
+    ]
+    chosen = ["b", "P@1", "0.2"]
+    expected = {"chosen": chosen, "reloaded": chosen, "back": ["a", "P@1", "0.2"], "hiddenPixels": 0}
+    assert driven(tmp_path, make_boards(wide), RETURNING) == expected

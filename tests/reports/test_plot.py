@@ -1,6 +1,7 @@
 import os
 import subprocess
 import xml.etree.ElementTree as ET
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -121,6 +122,16 @@ def test_an_option_that_is_not_a_number(option, values, ticks):
     (axes,) = figure([ilaco(75), *(ilaco(60, **{option: value}) for value in values)], option).axes
     assert [tick.get_text() for tick in axes.get_xticklabels()] == ticks
     assert points(axes, "ilaco")[-1] == [len(values), 75]
+
+
+@pytest.mark.parametrize(("values", "to_scale"), [([0, 1, 10, 100], False), ([1, 10, 100], True), ([0, 1, 3], True)])
+def test_ticks_never_overlap(values, to_scale):
+    drawn = figure([ilaco(60, reg=value) for value in values], "reg")
+    drawn.draw_without_rendering()
+    ticks = drawn.axes[0].get_xticklabels()
+    assert [tick.get_text() for tick in ticks] == list(map(str, values))
+    assert not any(left.get_window_extent().overlaps(right.get_window_extent()) for left, right in pairwise(ticks))
+    assert drawn.axes[0].get_xlabel() == ("reg" if to_scale else "reg (not to scale)")
 
 
 def on_backbone(method, label, hidden, value, **fields):

@@ -8,6 +8,7 @@ from noisybench.contracts import InputError
 from noisybench.reports import markdown
 from noisybench.reports.boards import make_boards
 from noisybench.reports.comparisons import compare
+from noisybench.reports.overall import make_overalls
 from noisybench.reports.rankings import make_rankings
 from noisybench.reports.sheets import ranking_sheet
 from noisybench.reports.statistics import holm, ranks
@@ -45,7 +46,7 @@ def test_pairing_finds_what_overlapping_intervals_hide():
     assert {method: each.verdict for method, each in found.items()} == {"up": "better", "down": "worse", "wild": "tie"}
     text = markdown.render(make_boards([*BCE, *others], ["mAP"]))
     assert "| up | +2.1 ± 0.2 ↑ |" in text
-    assert "| wild | +11.3 ± 27.3 ≈ |" in text
+    assert "| wild | +11.3 ± 27.3 ? |" in text
 
 
 def test_the_family_is_the_methods_of_one_rate():
@@ -65,15 +66,14 @@ def test_only_seeds_that_both_finished_are_paired():
     ]
     found = compared([*reference, *method, record("apart", 5, seed=9)])
     assert (list(found), found["a"].difference.mean, found["a"].difference.seeds) == (["a"], 2, 3)
-    assert "| +2.0 ± 2.5 [3] ≈ |" in markdown.render(make_boards([*reference, *method]))
+    assert "| +2.0 ± 2.5 [3] ? |" in markdown.render(make_boards([*reference, *method]))
 
 
 @pytest.mark.parametrize("other", ["noise_model", "harness", "measured_noise"])
 def test_a_cell_on_other_noisy_data_is_not_paired(other):
     fields = {other: {"missing": 0.3}} if other == "measured_noise" else {"sources": BCE[0].sources | {other: "2"}}
-    records = [*BCE, *seeds("a", [52, 62.1]), record("a", 72.2, 2, **fields)]
-    found = compared(records)["a"]
-    assert (found.difference.seeds, found.verdict) == (2, "too few seeds")
+    records = [*BCE, *seeds("a", [52, 62.1, 72.2], **fields)]
+    assert (compared(records), make_overalls(make_boards(records))) == ({}, [])
     assert "Left out of the differences: cells of a " in markdown.render(make_boards(records))
 
 
@@ -84,7 +84,7 @@ def test_a_cell_on_other_noisy_data_is_not_paired(other):
         ([90, 100.001], "too few seeds", "too few seeds"),
         ([50, 60, 70], "no spread", "the same at every seed"),
         ([50 + 1 / 3, 60 + 1 / 3, 70 + 1 / 3], "no spread", "the same at every seed"),
-        ([50.01, 60.01001, 70.01002], "tie", "tie (not significant)"),
+        ([50.01, 60.01001, 70.01002], "tie", "? undecided: paired t test"),
     ],
 )
 def test_no_false_certainty(values, verdict, words):

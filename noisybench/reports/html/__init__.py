@@ -15,18 +15,23 @@ from noisybench.reports.escaping import printable
 from noisybench.reports.html import facts
 from noisybench.reports.html.charts import chart_data
 from noisybench.reports.html.reproduction import reproduction
+from noisybench.reports.overall_sheets import overall_sheets
 from noisybench.reports.plots.styles import COLOURS
 from noisybench.reports.rankings import make_rankings
-from noisybench.reports.sheets import board_sheets, ranking_sheet
+from noisybench.reports.sheets import Sheet, board_sheets, ranking_sheet
+
+BEST = "bold:"
 
 _SIGNATURE = b'<meta name="generator" content="noisybench">'
 
 
-def render(boards: Sequence[Board]) -> str:
+def render(boards: Sequence[Board], sheets: Sequence[Sheet] = ()) -> str:
+    """`sheets` stand between the overall table and the boards."""
     return _template().render(
         summary=facts.summary(boards),
+        on_top=[*overall_sheets(boards), *sheets],
         tables=[_table(board, name) for board, name in zip(boards, facts.names(boards), strict=True)],
-        rankings=[(ranking_sheet(ranking), captions.ranking_scope(ranking)) for ranking in make_rankings(boards)],
+        rankings=[ranking_sheet(ranking) for ranking in make_rankings(boards)],
         charts=chart_data(boards),
         colours=COLOURS,
     )
@@ -41,7 +46,7 @@ def is_report(path: Path) -> bool:
 
 
 def _table(board: Board, name: str) -> dict[str, Any]:
-    scores, *others = board_sheets(board, "bold:")
+    scores, *others = board_sheets(board, BEST)
     return {
         "name": name,
         "title": board.title,

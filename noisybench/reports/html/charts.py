@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from noisybench.reports.boards import Board, Row, Selection
+from noisybench.reports.boards import Board, Row
 from noisybench.reports.escaping import printable
+from noisybench.reports.label_names import UNNAMED, label_names
 from noisybench.reports.plots.axes import NOISE
 from noisybench.reports.plots.panels import Line, Panel, make_panels
 from noisybench.reports.plots.styles import DASHES, Style, styles
+from noisybench.reports.selection import Selection
 from noisybench.results.records import Record
 
 Json = dict[str, Any]
@@ -30,6 +32,7 @@ def _table(board: Board, panel: Panel, looks: dict[str, Style]) -> Json:
         "rates": panel.values,
         "seeds": board.seeds,
         "injected": protocol.injected,
+        "validation": "clean" if protocol.clean_validation else "noisy",
         "chosenBy": "micro-AP" if protocol.select in ("validation", "last") else protocol.select,
         "ceiling": panel.ceiling and _scores(panel.ceiling.rows[None], board.metrics),
         "methods": [_method(panel, line, looks[line.name], board.metrics) for line in panel.lines],
@@ -106,11 +109,14 @@ def _same(first: float | None, second: float | None) -> bool:
 
 def _diagnostics(record: Record) -> Json:
     found = record.diagnostics
+    labels = found.get("matrix_labels", [])
+    names = label_names(record) if labels else None
     return {
         "seed": record.cell.seed,
         "facts": [[printable(name), value] for name, value in found.get("facts", {}).items()],
         "histograms": [{"title": printable(title), **bins} for title, bins in found.get("histograms", {}).items()],
-        "labels": found.get("matrix_labels", []),
+        "labels": [printable(names[label]) if names else f"label {label}" for label in labels],
+        "labelNote": "" if names else UNNAMED,
         "allLabels": record.data.labels,
         "matrices": [
             {"title": printable(title), "thousandths": _thousandths(matrix)}

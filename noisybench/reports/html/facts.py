@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from noisybench.reports.boards import Board, grouped
-from noisybench.reports.captions import protocol_line, rules_line
+from noisybench.reports.boards import Board
+from noisybench.reports.captions import count, protocol_line, rules_line
+from noisybench.reports.results_csv import UNDATED
+from noisybench.reports.selection import grouped
 from noisybench.results.records import Record
 
 
@@ -24,8 +26,8 @@ def summary(boards: Sequence[Board]) -> str:
     records = [record for board in boards for record in board.records]
     statuses = Counter(record.status for record in records)
     unfinished = [f"{statuses[status]:,} {status}" for status in ("failed", "skipped") if statuses[status]]
-    newest = [f"last written {max(record.written for record in records):%Y-%m-%d %H:%M %Z}"] if records else []
-    return " · ".join([_count(len(boards), "table"), _count(len(records), "cell"), *unfinished, *newest])
+    newest = [f"last written {written}" for written in _times(records)[-1:]]
+    return " · ".join([count(len(boards), "table"), count(len(records), "cell"), *unfinished, *newest])
 
 
 def names(boards: Sequence[Board]) -> list[str]:
@@ -53,10 +55,11 @@ def troubles(board: Board) -> list[Trouble]:
 def protocol(board: Board) -> dict[str, str]:
     first = board.records[0]
     cell, data = first.cell, first.data
-    rows = ", ".join(f"{count:,} {split}" for split, count in data.rows.items())
+    labels = f": {data.labels:,} labels" if data.labels else ""
+    rows = ", ".join(f"{number:,} {split}" for split, number in data.rows.items())
     shared = next((record for record in board.records if "own-network" not in record.marks), None)
     return {
-        "Dataset": f"{cell.dataset}: {data.labels:,} labels{f'; rows: {rows}' if rows else ''}",
+        "Dataset": f"{cell.dataset}{labels}{f'; rows: {rows}' if rows else ''}",
         "Noise": _with_options(cell.noise_model, first, "noise_model") if cell.protocol.injected else "none injected",
         "Backbone": _with_options(cell.backbone, shared, "backbone") if shared else cell.backbone,
         "Rules": rules_line(board),
@@ -70,11 +73,10 @@ def provenance(board: Board) -> dict[str, str]:
     for record in board.records:
         for name, value in record.provenance.items():
             values[name].add(value)
-    first, last = (f"{end(record.written for record in board.records):%Y-%m-%d %H:%M %Z}" for end in (min, max))
     return {
         **{name: ", ".join(sorted(found)) for name, found in values.items()},
         "data hash": board.records[0].data.hash,
-        "written": first if first == last else f"{first} to {last}",
+        "written": " to ".join(_times(board.records)) or "not known",
     }
 
 
@@ -89,6 +91,12 @@ def options(board: Board) -> list[tuple[str, str, str, str]]:
         )
         for method, records in sorted(grouped(board.records, lambda record: record.cell.method).items())
     ]
+
+
+def _times(records: Iterable[Record]) -> list[str]:
+    """The first and the last at which they were written, as far as these are known and differ."""
+    times = sorted(record.written for record in records if record.written != UNDATED)
+    return list(dict.fromkeys(f"{time:%Y-%m-%d %H:%M %Z}" for time in [*times[:1], *times[-1:]]))
 
 
 def _with_options(label: str, record: Record, part: str) -> str:
@@ -108,7 +116,3 @@ def _cells(records: Iterable[Record]) -> str:
         f"noise {noise:g}, seed{'s' * (len(same) > 1)} {', '.join(str(record.cell.seed) for record in same)}"
         for noise, same in sorted(grouped(records, lambda record: record.noise).items())
     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -11,6 +11,7 @@ import tomli_w
 
 from noisybench.registry.specs import parse
 from noisybench.reports.boards import Board, Row
+from noisybench.reports.captions import THIRDS
 from noisybench.results.records import DEFAULT_METRICS, REFERENCE_METHOD
 
 LineUp = dict[float | None, list[Row]]
@@ -53,7 +54,8 @@ def _settings(board: Board, line_up: LineUp, first_seed: int, seeds: int) -> dic
     cell = board.records[0].cell
     rows = [row for same_rate in line_up.values() for row in same_rate]
     # A metric without a value has a k above the number of labels, and asking for it is refused.
-    metrics = [name for name in board.metrics if any(row.values(name) for row in board.rows)]
+    measured = [name for name in board.metrics if any(row.values(name) for row in board.rows)]
+    metrics = [name for name in measured if name.partition(" ")[0] not in THIRDS]
     return {
         "datasets": [cell.dataset],
         **_methods_and_rates(board, line_up),
@@ -100,7 +102,9 @@ def _without_rate(rows: list[Row], ceilings: list[Row]) -> dict[str, Any]:
         return {"methods": methods, "references": False}
     forms = [dict(parse(row.method).options) for row in rows if row.bare_name == REFERENCE_METHOD]
     noisy, ceiling = min(forms, key=len, default={}), ceilings[0].records[0]
-    clean = {name: ceiling.parameters["method"][name] for name in [*noisy, *parse(ceiling.cell.method).options]}
+    resolved = ceiling.parameters.get("method", {})  # a results.csv has none
+    spelt = dict(parse(ceiling.cell.method).options)
+    clean = spelt | {name: resolved[name] for name in [*noisy, *spelt] if name in resolved}
     return {
         "methods": methods,
         "options": {REFERENCE_METHOD: noisy} if noisy else None,

@@ -3,7 +3,7 @@
 import io
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,19 +13,21 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Annotation
 
-from noisybench.contracts import InputError
-from noisybench.reports.captions import mark_legend
+from noisybench.contracts import Array, InputError
+from noisybench.reports.captions import count, mark_legend
 from noisybench.reports.escaping import printable
 from noisybench.reports.plots.axes import Axis, Value
 from noisybench.reports.plots.panels import Line, Panel
 from noisybench.reports.plots.styles import COLOURS, DASHES, MARKERS, Style, styles
 from noisybench.reports.plots.titles import titles
+from noisybench.reports.selection import row_of
 from noisybench.results.records import REFERENCE_METHOD
 
 MOST_PANELS = 60
 _PANEL_WIDTH, _PANEL_HEIGHT, _NAME_HEIGHT = 4.0, 3.2, 0.15
 _CHARACTERS_PER_INCH = 15
 _MOST_TICKS = 10
+_LEAST_GAP = 0.08
 _SHADE = 0.15
 _MOST_UNNAMED = 10
 """With more lines, a legend alone cannot tell them apart."""
@@ -120,20 +122,30 @@ def _side_by_side(axes: Axes, panel: Panel) -> list[dict[Value | None, float]]:
 def _x_axis(axes: Axes, values: list[Value]) -> dict[Value | None, float]:
     """Numbers lie to scale, on a logarithmic one if they span orders of magnitude; other values in a row."""
     numbers = [value for value in values if not isinstance(value, str)]
-    places = numbers if numbers == values else list(map(float, range(len(values))))
-    if numbers == values and len(numbers) > 2 and 0 < 30 * numbers[0] <= numbers[-1]:
+    logarithmic = len(numbers) > 2 and 0 < 30 * numbers[0] <= numbers[-1]
+    ticked = len(values) <= _MOST_TICKS
+    to_scale = numbers == values and not (ticked and _crowded(np.log(numbers) if logarithmic else np.array(numbers)))
+    places = numbers if to_scale else list(map(float, range(len(values))))
+    if to_scale and logarithmic:
         axes.set_xscale("log")
         axes.minorticks_off()
         ends = places[0] / 1.3, places[-1] * 1.3
     else:
         margin = 0.06 * (places[-1] - places[0]) or 0.1
         ends = places[0] - margin, places[-1] + margin
-    if len(values) <= _MOST_TICKS or numbers != values:
+    if ticked or not to_scale:
         axes.set_xticks(places, [_wrapped(value, 1) if isinstance(value, str) else f"{value:g}" for value in values])
     else:
         axes.xaxis.set_major_formatter("{x:g}")
+    if numbers == values and not to_scale:
+        axes.set_xlabel(f"{axes.get_xlabel()} (not to scale)")
     axes.set_xlim(ends)
     return dict(zip(values, places, strict=True))
+
+
+def _crowded(places: Array) -> bool:
+    """Whether the labels of two ticks would touch, as for 0, 1, 10 and 100."""
+    return bool(np.diff(places).min() < _LEAST_GAP * np.ptp(places))
 
 
 def _draw_line(
@@ -200,10 +212,18 @@ def _caption(panels: Sequence[Panel], metric: str, shared: str) -> str:
         shared,
         "bands: 95% t interval over seeds" * any((found := row.estimate(metric)) and found.half_width for row in rows),
         "hollow: fewer seeds" * short,
+        *dict.fromkeys(note for panel in panels for note in _older_code_notes(panel)),
         "gaps: failed or skipped" * any(not row.finished for row in rows),
         *(mark.removesuffix(".").replace(" ", "\N{NO-BREAK SPACE}") for mark in mark_legend(rows)),
     ]
     return "; ".join(filter(None, parts))
+
+
+def _older_code_notes(panel: Panel) -> Iterator[str]:
+    thinned = set(map(row_of, panel.superseded))
+    for line in panel.lines:
+        for seeds in sorted({len(row.finished) for row in line.rows.values() if row_of(row.records[0]) in thinned}):
+            yield f"{line.name}: {count(seeds, 'seed')} where those of older code are left out"
 
 
 def _wrapped(text: str, inches: float) -> str:

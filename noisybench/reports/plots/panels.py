@@ -8,8 +8,9 @@ from typing import Any
 
 from noisybench.contracts import InputError
 from noisybench.registry.catalogue import suggestion
-from noisybench.reports.boards import Row, Selection, bare_name, grouped, row_order, signs
+from noisybench.reports.boards import Row, bare_name, row_order, signs
 from noisybench.reports.plots.axes import NOISE, TRUSTED, Axis, Value, candidates, in_order
+from noisybench.reports.selection import Selection, data_of, grouped, row_of
 from noisybench.results.records import REFERENCE_METHOD, Record
 
 Place = Callable[[Record], Value | None]
@@ -32,6 +33,8 @@ class Panel:
     records: list[Record]
     lines: list[Line]
     ceiling: Line | None
+    superseded: list[Record]
+    """Further seeds of its points, which older code made."""
 
     @property
     def values(self) -> list[Value]:
@@ -79,7 +82,7 @@ def find_axis(name: str, records: Sequence[Record]) -> Axis:
 
 def make_panels(records: Sequence[Record], axis: Axis) -> list[Panel]:
     """`records` must be current. A `Selection` gives the order, and the ceiling that its filters hid."""
-    chosen = records if isinstance(records, Selection) else Selection(records)
+    chosen = Selection.of(records)
     place = _placing([*chosen, *chosen.hidden], axis)
     clean = grouped(filter(_is_ceiling, [*chosen, *chosen.hidden]), lambda record: _table(record, axis))
 
@@ -89,14 +92,15 @@ def make_panels(records: Sequence[Record], axis: Axis) -> list[Panel]:
     def record_order(record: Record) -> tuple[Any, ...]:
         return chosen.datasets.get(record.cell.dataset, 0), _table(record, axis), record.noise, record.cell.seed
 
-    panels = []
+    panels, superseded = [], grouped(chosen.superseded, row_of)
     for table, members in grouped(sorted(chosen, key=record_order), lambda record: _table(record, axis)).items():
         noisy = [record for record in members if record.cell.rate != 0]
         if noisy and all(_is_ceiling(record) for record in members if record.cell.rate == 0):
             members = noisy  # rate 0 was not asked for, and is only there as the ceiling
         ceiling = _ceiling(clean.get(table, []), axis, place) if noisy else None
         for shown in [members] if axis == NOISE else grouped(members, lambda record: record.noise).values():
-            panels.append(Panel(shown, sorted(_lines(shown, axis, place), key=line_order), ceiling))
+            older = [record for row in dict.fromkeys(map(row_of, shown)) for record in superseded.get(row, [])]
+            panels.append(Panel(shown, sorted(_lines(shown, axis, place), key=line_order), ceiling, older))
     return [panel for panel in panels if axis == NOISE or panel.swept]
 
 
@@ -104,7 +108,7 @@ def _table(record: Record, axis: Axis) -> tuple[Any, ...]:
     cell = record.cell
     trusted = 0 if axis == TRUSTED else cell.trusted
     parts = axis.rest(record, "backbone"), axis.rest(record, "noise_model")
-    return cell.dataset, *parts, trusted, cell.protocol.model_dump_json(), record.data.hash
+    return cell.dataset, *parts, trusted, cell.protocol.model_dump_json(), data_of(record)
 
 
 def _placing(records: Sequence[Record], axis: Axis) -> Place:
@@ -126,12 +130,14 @@ def _lines(records: list[Record], axis: Axis, place: Place) -> Iterator[Line]:
     for (_, _, value), seeds in cells.items():
         row = Row(seeds)
         if axis.part == "method":
-            by_name[axis.rest(seeds[0], "method")].append((value, row))
+            by_name[axis.rest(seeds[0], "method") + row.age].append((value, row))
         elif value is not None:
-            by_name[row.name].append((value, row))  # a tuned method has other options at each rate, but one name
+            by_name[row.name + row.age].append(
+                (value, row)
+            )  # a tuned method has other options at each rate, but one name
     for name, points in by_name.items():
         if axis.part == "method" and len(points) == 1:
-            yield Line(points[0][1].name, {None: points[0][1]}, level=True)
+            yield Line(points[0][1].name + points[0][1].age, {None: points[0][1]}, level=True)
         elif len(dict(points)) == len(points):
             yield Line(name, dict(points))
         else:  # two methods share a name, and are not seeds of one another
@@ -149,7 +155,7 @@ def _ceiling(records: list[Record], axis: Axis, place: Place) -> Line | None:
         return None
     method = min((record.cell.method for record in records), key=lambda label: (len(label), label))
     plain = [record for record in records if record.cell.method == method]
-    name = f"{Row(plain).name} on clean labels"
+    name = f"{Row(plain).name}{Row(plain).age} on clean labels"
     if axis == NOISE or axis.part == "method":
         return Line(name, {None: Row(plain)}, level=True)
     return Line(name, {value: Row(seeds) for value, seeds in grouped(plain, place).items() if value is not None})

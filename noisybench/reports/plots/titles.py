@@ -6,6 +6,7 @@ from noisybench.reports.boards import Board
 from noisybench.reports.captions import rules_line
 from noisybench.reports.plots.axes import NOISE, TRUSTED, Axis
 from noisybench.reports.plots.panels import Panel
+from noisybench.reports.selection import data_of
 
 
 def titles(panels: Sequence[Panel], axis: Axis) -> tuple[list[str], str]:
@@ -15,8 +16,10 @@ def titles(panels: Sequence[Panel], axis: Axis) -> tuple[list[str], str]:
     names = []
     for panel, own in zip(panels, facts, strict=True):
         dataset, data = panel.records[0].cell.dataset, panel.records[0].data
-        versions = {other.records[0].data.hash for other in panels if other.records[0].cell.dataset == dataset}
-        apart = [fact for fact in own if fact not in shared] + [f"data {data.hash[:8]}"] * (len(versions) > 1)
+        versions = {data_of(other.records[0]) for other in panels if other.records[0].cell.dataset == dataset}
+        apart = [fact for fact in own if fact not in shared] + [f"data {data_of(panel.records[0])}"] * (
+            len(versions) > 1
+        )
         names.append("\n".join(filter(None, [dataset + f" ({data.caption})" * bool(data.caption), "; ".join(apart)])))
     return names, "; ".join(shared)
 

@@ -2,6 +2,9 @@
 
 const COUNT_SCALES = ["automatic", "linear", "logarithmic"];
 const RARE_SHARE = 0.05;
+const OWN_FIGURES = "The method's own estimates and counts, made without knowing which labels are wrong:";
+const MOST_LETTERS = 14;
+const SMALLEST_NAME = 10;
 
 function drawDiagnostics(section, view) {
   const found = view.table.methods
@@ -17,12 +20,12 @@ function drawDiagnostics(section, view) {
     section.append(html("h4", {}, `${method.name}, seed ${method.seed}`));
     if (method.histograms.length) drawHistograms(section, method.histograms, view);
     if (method.matrices.length) drawMatrices(section, method);
-    if (method.facts.length) section.append(note(factsText(method)));
+    if (method.facts.length) section.append(note(`${OWN_FIGURES} ${factsText(method)}`));
   }
   const others = found.filter((method) => !pictured(method) && method.facts.length);
   if (others.length) {
     const entries = others.flatMap((method) => [html("dt", {}, `${method.name}, seed ${method.seed}`), html("dd", {}, factsText(method))]);
-    section.append(html("h4", {}, "Reported figures"), html("dl", {}, entries));
+    section.append(html("h4", {}, "Reported figures"), note(OWN_FIGURES), html("dl", {}, entries));
   }
 }
 
@@ -58,24 +61,35 @@ function drawHistograms(section, histograms, view) {
   });
 }
 
-function drawMatrices(section, { matrices, labels, allLabels }) {
-  const row = section.appendChild(html("div", { class: "row" }));
+function drawMatrices(section, { matrices, labels, allLabels, labelNote }) {
+  const letters = Math.min(MOST_LETTERS, Math.max(...labels.map((name) => name.length)));
+  const margin = 22 + letters * 0.6 * SMALLEST_NAME;
+  // As wide as it takes for each label's name to have a line of its own.
+  const needed = Math.max(272, margin + labels.length * SMALLEST_NAME);
+  const row = section.appendChild(html("div", { class: "row", style: `--least: ${needed}px` }));
   const [least, most] = extent([0, 1, ...matrices.flatMap((matrix) => matrix.thousandths).filter(known)]);
   const strongest = Math.max(most, -least);
   const shade = (value) => ({ fill: `var(--series-${value < 0 ? 2 : 1})`, "fill-opacity": Math.sqrt(Math.abs(value) / strongest).toFixed(3) });
   matrices.map((matrix) => figureIn(row, matrix.title)).forEach((figure, i) => {
-    const side = Math.max(figure.clientWidth, 240) - 20;
-    const { root } = canvasIn(figure, side + 20, `Corruption matrix: ${matrices[i].title}`);
+    const side = Math.max(figure.clientWidth, needed) - margin - 2;
+    const { root } = canvasIn(figure, side + margin, `Corruption matrix: ${matrices[i].title}`, needed);
     const step = side / labels.length;
     matrices[i].thousandths.forEach((value, place) => {
       if (!value) return;
       const [from, to] = [Math.floor(place / labels.length), place % labels.length];
-      const box = { class: "entry", x: 18 + to * step, y: 1 + from * step, width: step, height: step, "shape-rendering": "crispEdges" };
-      root.append(svg("rect", { ...box, ...shade(value) }, tip(`label ${labels[from]} observed as ${labels[to]}: ${value / 1000}`)));
+      const box = { class: "entry", x: margin + to * step, y: 1 + from * step, width: step, height: step, "shape-rendering": "crispEdges" };
+      root.append(svg("rect", { ...box, ...shade(value) }, tip(`${labels[from]} observed as ${labels[to]}: ${value / 1000}`)));
+    });
+    labels.forEach((name, place) => {
+      const middle = (place + 0.5) * step + 0.35 * SMALLEST_NAME;
+      for (const transform of [`translate(${margin - 4},${1 + middle})`, `translate(${margin + middle},${side + 5}) rotate(-90)`]) {
+        const look = { class: "label", transform, "text-anchor": "end", "font-size": SMALLEST_NAME };
+        root.append(svg("text", look, clipped(name, letters), tip(name)));
+      }
     });
     root.append(
-      svg("rect", { class: "axis", x: 18, y: 1, width: side, height: side }),
-      svg("text", { x: 18 + side / 2, y: side + 16, "text-anchor": "middle" }, "observed label"),
+      svg("rect", { class: "axis", x: margin, y: 1, width: side, height: side }),
+      svg("text", { x: margin + side / 2, y: side + margin - 3, "text-anchor": "middle" }, "observed label"),
       svg("text", { transform: `translate(11,${side / 2}) rotate(-90)`, "text-anchor": "middle" }, "true label"),
     );
   });
@@ -83,5 +97,5 @@ function drawMatrices(section, { matrices, labels, allLabels }) {
   const key = levels.map((level) =>
     html("span", {}, svg("svg", { width: 14, height: 14 }, svg("rect", { width: 14, height: 14, ...shade(level) })), String(Number((level / 1000).toPrecision(2)))));
   const which = labels.length < allLabels ? `the ${labels.length} commonest of ${allLabels.toLocaleString("en")} labels` : "the labels";
-  section.append(html("div", { class: "legend" }, key), note(`Corruption matrices on one scale, over ${which}, the most frequent first.`));
+  section.append(html("div", { class: "legend" }, key), note(`Corruption matrices on one scale, over ${which}, the most frequent first. ${labelNote}`));
 }

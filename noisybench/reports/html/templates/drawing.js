@@ -58,8 +58,8 @@ function figureIn(parent, caption) {
   return parent.appendChild(html("figure", {}, caption && html("figcaption", {}, caption)));
 }
 
-function canvasIn(figure, height, label) {
-  const width = Math.max(figure.clientWidth, 240);
+function canvasIn(figure, height, label, leastWidth = 240) {
+  const width = Math.max(figure.clientWidth, leastWidth);
   const root = figure.appendChild(svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label }));
   return { root, width };
 }

@@ -183,7 +183,7 @@ function drawCurves(section, view) {
     .filter((run) => known(run.seed));
   if (!table.methods.some((method) => pointAt(method, view.rate)?.runs.length)) return;
   const kinds = [
-    { caption: "On the noisy validation labels", title: table.chosenBy, values: (run) => run.validation },
+    { caption: `On the ${table.validation} validation labels`, title: table.chosenBy, values: (run) => run.validation },
     { caption: "On the test labels", title: metricName, values: (run) => run.test?.[metric] },
   ].map((kind) => ({ ...kind, runs: runs.filter((run) => kind.values(run)?.some(known)) }));
   const pair = html("div", { class: "pair" });

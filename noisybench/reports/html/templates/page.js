@@ -6,10 +6,11 @@ const tables = JSON.parse(document.getElementById("chart-data").textContent);
 const articles = [...document.querySelectorAll("article")];
 const controls = document.getElementById("controls");
 const state = { seed: 0, counts: 0, picked: null };
+const headingsOf = (article) => [...article.querySelectorAll("h3"), ...document.querySelectorAll("#ranks h2")];
 
 // Keeps the choice where the new table has it too.
-function offer(select, choices, usual) {
-  const kept = choices.find((choice) => choice === select.value) ?? usual;
+function offer(select, choices, wanted, usual) {
+  const kept = choices.find((choice) => choice === wanted) ?? usual;
   select.replaceChildren(...choices.map((choice) => new Option(choice, choice, false, choice === kept)));
   select.parentElement.hidden = choices.length < 2;
 }
@@ -37,6 +38,22 @@ function currentView() {
   return view;
 }
 
+// The choices are kept in the address, for reload and Back. A table goes by its name, as a running grid adds others.
+function address(more = {}) {
+  const { table, metric, rate } = controls.elements;
+  return `#${new URLSearchParams({ table: table.selectedOptions[0].text, metric: metric.value, rate: rate.value, ...more })}`;
+}
+
+function followAddress() {
+  const asked = new URLSearchParams(location.hash.slice(1));
+  const chosen = controls.elements.table;
+  const index = Math.max(0, [...chosen.options].findIndex((option) => option.text === asked.get("table")));
+  const sameTable = index === chosen.selectedIndex;
+  chosen.selectedIndex = index;
+  showTable(asked.get("metric"), asked.get("rate"), sameTable);
+  headingsOf(articles[index])[parseInt(asked.get("section"))]?.scrollIntoView();
+}
+
 function draw() {
   const [view, article] = [currentView(), articles[controls.elements.table.value]];
   for (const section of article.querySelectorAll("[data-chart]")) {
@@ -45,11 +62,8 @@ function draw() {
     CHARTS[section.dataset.chart](section, view);
     section.hidden = !section.children.length;
   }
-  const headings = [...article.querySelectorAll("h3"), ...document.querySelectorAll("#ranks h2")];
-  const links = headings.map((heading, i) => {
-    heading.id = `table-${controls.elements.table.value}-${i}`;
-    return html("a", { href: `#${heading.id}` }, heading.textContent.split(", at ")[0]);
-  });
+  const links = headingsOf(article).map((heading, section) =>
+    html("a", { href: address({ section }) }, heading.textContent.split(", at ")[0]));
   Object.assign(article.querySelector("nav"), { hidden: false }).replaceChildren(...links);
 }
 
@@ -63,23 +77,28 @@ function redrawInPlace() {
   inputs()[place]?.focus({ preventScroll: true });
 }
 
-function showTable() {
+function showTable(wantedMetric, wantedRate, sameTable = false) {
   const { table: chosen, metric, rate } = controls.elements;
   const table = tables[chosen.value];
   const measured = table.metrics.filter((_, i) => table.methods.some((method) => method.points.some((point) => point.scores[i])));
   const rates = table.rates.map(plain);
   articles.forEach((article, i) => (article.hidden = i !== chosen.selectedIndex));
-  offer(metric, table.metrics, measured.includes("mAP") ? "mAP" : measured[0]);
-  offer(rate, rates, rates[Math.floor(rates.length / 2)]);
-  Object.assign(state, { seed: 0, picked: null });
+  offer(metric, table.metrics, wantedMetric, measured.includes("mAP") ? "mAP" : measured[0]);
+  offer(rate, rates, wantedRate, rates[Math.floor(rates.length / 2)]);
+  if (!sameTable) Object.assign(state, { seed: 0, picked: null });
   draw();
 }
 
 document.querySelectorAll("table.board").forEach(makeSortable);
 if (tables.length) {
   controls.hidden = false;
-  controls.onchange = (event) => (event.target.name === "table" ? showTable() : redrawInPlace());
-  showTable();
+  controls.onchange = (event) => {
+    const { metric, rate } = controls.elements;
+    event.target.name === "table" ? showTable(metric.value, rate.value) : redrawInPlace();
+    history.pushState(null, "", address());
+  };
+  addEventListener("popstate", followAddress);
+  followAddress();
   let drawnWidth = innerWidth;
   addEventListener("resize", () => {
     if (innerWidth !== drawnWidth) redrawInPlace();

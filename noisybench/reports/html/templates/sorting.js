@@ -1,10 +1,10 @@
-// A click on a column's head sorts each rate's rows by it; a second reverses them, and a third undoes it.
+// A click on a column's head sorts each rate's rows by it, the best first; a second reverses them, and a third undoes it.
 
 function makeSortable(table) {
-  const heads = [...table.tHead.rows[0].cells];
+  const heads = [...table.tHead.lastElementChild.cells];
   const bodies = [...table.tBodies].map((body) => [body, [...body.querySelectorAll("tr:not(.rate)")]]);
   heads.forEach((head, column) => {
-    const turns = column ? ["descending", "ascending"] : ["ascending", "descending"];
+    const turns = column && head.dataset.best !== "lowest" ? ["descending", "ascending"] : ["ascending", "descending"];
     const button = html("button", { type: "button" }, head.textContent);
     head.replaceChildren(button);
     button.onclick = () => {

@@ -1,0 +1,108 @@
+"""Scores of single labels, and of the head, middle and tail labels, from the scores that the cells kept."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from noisybench.contracts import Array, InputError, Scored
+from noisybench.evaluation.classes import average_precision, counts
+from noisybench.reports import captions
+from noisybench.reports.boards import Block, Board, Row
+from noisybench.reports.comparisons import DIGITS
+from noisybench.reports.label_names import UNNAMED, label_names
+from noisybench.reports.sheets import Figure, Line, Section, Sheet, figure_of
+from noisybench.reports.statistics import estimate, places
+from noisybench.results.records import Record
+
+OF_ONE_LABEL = {"mAP": "AP", "CF1": "F1"}
+"""The metrics that are means over labels, and their terms."""
+
+ReadScores: TypeAlias = Callable[[Record], Scored]
+
+_LABEL_LEGEND = (
+    "Each label's AP and F1 are what mAP and CF1 average. The commonest in training come first, and in brackets are "
+    "a label's test positives; one without any has no score."
+)
+
+
+@dataclass(frozen=True)
+class LabelScores:
+    values: dict[str, Array]
+    """By metric: each label's term, in percent. NaN without a test positive."""
+    commonest_first: Array
+    """By their clean positives in the training rows."""
+    test_positives: Array
+
+    @classmethod
+    def of(cls, scored: Scored) -> "LabelScores":
+        assert scored.train_counts is not None
+        found, columns = counts(scored), zip(scored.labels.T, scored.scores.T, strict=True)
+        precisions = [average_precision(labels, scores) if labels.any() else np.nan for labels, scores in columns]
+        sizes = np.where(found.actual > 0, found.predicted + found.actual, np.nan)
+        values = {"mAP": 100 * np.array(precisions), "CF1": 200 * found.correct / sizes}
+        return cls(values, np.argsort(-scored.train_counts.astype(float), kind="stable"), found.actual)
+
+
+def metrics_to_break_down(asked: Sequence[str], by: str) -> list[str]:
+    if others := [name for name in asked if name not in OF_ONE_LABEL]:
+        raise InputError(f"--by {by} takes the metrics that are means over labels, mAP and CF1, and not {others[0]}.")
+    return list(asked or OF_ONE_LABEL)
+
+
+def frequency_metrics(metrics: Sequence[str]) -> list[str]:
+    """Each over all labels, and over each third of them."""
+    return [name for metric in metrics for name in (metric, *(f"{third} {metric}" for third in captions.THIRDS))]
+
+
+def with_frequency_metrics(record: Record, read: ReadScores) -> Record:
+    if record.status != "ok":
+        return record
+    found = LabelScores.of(read(record))
+    thirds = zip(captions.THIRDS, np.array_split(found.commonest_first, len(captions.THIRDS)), strict=True)
+    scored = {third: labels[found.test_positives[labels] > 0] for third, labels in thirds}
+    means = {
+        f"{third} {metric}": float(values[labels].mean()) if len(labels) else None
+        for metric, values in found.values.items()
+        for third, labels in scored.items()
+    }
+    return record.model_copy(update={"metrics": record.metrics | means})
+
+
+def label_sheets(boards: Sequence[Board], best: str, read: ReadScores) -> list[Sheet]:
+    """One for each board and rate: a row for each label, and the methods side by side."""
+    return [sheet for board in boards for sheet in _label_sheets(board, best, read)]
+
+
+def _label_sheets(board: Board, best: str, read: ReadScores) -> Iterator[Sheet]:
+    names = label_names(board.records[0])
+    for block in board.blocks:
+        if rows := [row for row in block.rows if row.finished]:
+            yield Sheet(
+                f"{board.title}, {block.title}",
+                [board.row_label(row) for _ in board.metrics for row in rows],
+                [Section("", list(_label_lines(board, block, rows, read, names)))],
+                [*captions.score_legend(board, best), _LABEL_LEGEND],
+                notes=captions.about([board]) + [UNNAMED] * (names is None),
+                groups=[OF_ONE_LABEL[metric] for metric in board.metrics for _ in rows],
+                heading="label",
+            )
+
+
+def _label_lines(
+    board: Board, block: Block, rows: Sequence[Row], read: ReadScores, names: Sequence[str] | None
+) -> Iterator[Line]:
+    seeds = {row.method: [LabelScores.of(read(record)) for record in row.finished] for row in rows}
+    first, competing = seeds[rows[0].method][0], {row.method for row in block.competing}
+
+    def figures(metric: str, label: int) -> Iterator[Figure]:
+        values = {method: [float(each.values[metric][label]) for each in own] for method, own in seeds.items()}
+        found = {method: estimate(own) for method, own in values.items() if not np.isnan(own).any()}
+        placed = places({method: round(found[method].mean, DIGITS) for method in found.keys() & competing})
+        return (figure_of(found.get(method), placed.get(method)) for method in seeds)
+
+    for label in first.commonest_first:
+        name = names[label] if names else f"label {label}"
+        shown = [figure for metric in board.metrics for figure in figures(metric, label)]
+        yield Line(f"{name} ({first.test_positives[label]:,})", shown, name=name)

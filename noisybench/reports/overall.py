@@ -1,0 +1,231 @@
+"""Each method's paired difference from the reference, over all datasets and conditions that share a protocol."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import median
+
+from noisybench.reports.boards import Block, Board, Row, listed, row_order, signs
+from noisybench.reports.comparisons import FEWEST_SEEDS, Comparison
+from noisybench.reports.selection import grouped, older_code
+from noisybench.reports.statistics import Stratum, holm, mean_of_strata, stratum
+
+MAIN_METRIC = "mAP"
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """One dataset, with one backbone, noise model, rate and trusted share."""
+
+    board: Board
+    block: Block
+    reference: Row
+
+    @property
+    def dataset(self) -> str:
+        return self.board.records[0].cell.dataset
+
+
+Differences = Mapping[Condition, Mapping[int, float]]
+"""By seed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    """One method, known by its display name, since a tuned one has other options in each condition."""
+
+    name: str
+    rows: Mapping[Condition, Row]
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} {signs(self.rows.values())}".rstrip()
+
+    @property
+    def method(self) -> str:
+        """With its options, where they are the same throughout."""
+        specs = {row.method for row in self.rows.values()}
+        return specs.pop() if len(specs) == 1 else self.name
+
+    @property
+    def whole(self) -> bool:
+        return all(row.whole for row in self.rows.values())
+
+    def differences(self, metric: str) -> Differences:
+        """Empty unless each of its conditions has the metric."""
+        found = {condition: condition.block.differences(row, metric) for condition, row in self.rows.items()}
+        return found if all(found.values()) else {}
+
+
+@dataclass(frozen=True)
+class Lead:
+    """The method with the best mean on the main metric, and how sure its lead is. None stands for the reference."""
+
+    leader: Entrant | None
+    runner_up: Entrant | None
+    over_runner_up: Comparison | None
+    unbeaten: list[Entrant | None]
+    contenders: int
+    """How many methods it was chosen from, the reference included."""
+
+
+@dataclass(frozen=True)
+class Overall:
+    entrants: list[Entrant]
+    metrics: list[str]
+    offered: list[Condition]
+    """All that have a reference, though no method may count in some."""
+    left_out: Mapping[str, str]
+    """The reason for each method that has cells and is not in the table."""
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        return [condition for condition in self.offered if any(condition in each.rows for each in self.entrants)]
+
+    @cached_property
+    def boards(self) -> list[Board]:
+        return list({id(condition.board): condition.board for condition in self.conditions}.values())
+
+    @property
+    def reference(self) -> str:
+        return listed(condition.reference for condition in self.conditions)
+
+    @property
+    def main_metric(self) -> str:
+        return MAIN_METRIC if MAIN_METRIC in self.metrics else self.metrics[0]
+
+    @cached_property
+    def comparisons(self) -> dict[tuple[Entrant, str], Comparison]:
+        """The whole table errs at the test's level: half of it is the main metric's, and the others share the rest."""
+        tests = {
+            (entrant, metric): mean_of_strata(strata, self._usual_variances[metric])
+            for metric, by_entrant in self._strata.items()
+            for entrant, strata in by_entrant.items()
+        }
+        made = {key: p for key, (found, p) in tests.items() if p is not None and found.seeds >= FEWEST_SEEDS}
+        families = grouped(made, lambda key: key[1] == self.main_metric).values()
+        corrected = {
+            key: min(1.0, len(families) * p) for keys in families for key, p in holm({k: made[k] for k in keys}).items()
+        }
+        return {
+            key: Comparison(found, made.get(key), corrected.get(key), len(made)) for key, (found, _) in tests.items()
+        }
+
+    @cached_property
+    def standings(self) -> list[Entrant]:
+        """In a filter's order, or else the best first, with those that lack results after the others."""
+        if any(board.order for board in self.boards):
+            return self.entrants
+        return sorted(
+            self.entrants, key=lambda each: (each not in self._contenders, -len(each.rows), -self._mean(each))
+        )
+
+    @cached_property
+    def lead(self) -> Lead:
+        leader, runner_up, *others = sorted([None, *self._contenders], key=lambda each: -self._mean(each))
+        margins = {rival: self._margin(leader, rival) for rival in (runner_up, *others)}
+        unbeaten = [rival for rival, margin in margins.items() if margin is None or margin.outcome != "better"]
+        return Lead(leader, runner_up, margins[runner_up], unbeaten, 1 + len(self._contenders))
+
+    @cached_property
+    def _strata(self) -> dict[str, dict[Entrant, dict[str, Stratum]]]:
+        return {
+            metric: {each: _by_dataset(found) for each in self.entrants if (found := each.differences(metric))}
+            for metric in self.metrics
+        }
+
+    @cached_property
+    def _usual_variances(self) -> dict[str, dict[str, float]]:
+        """By metric and dataset, the median over the methods."""
+        return {
+            metric: {
+                dataset: median(strata[dataset].variance for strata in by_entrant.values() if dataset in strata)
+                for dataset in {dataset for strata in by_entrant.values() for dataset in strata}
+            }
+            for metric, by_entrant in self._strata.items()
+        }
+
+    @cached_property
+    def _contenders(self) -> list[Entrant]:
+        """Means can only be ranked over the same conditions, and the seeds that did not fail may be lucky ones."""
+        scored = list(self._strata[self.main_metric])
+        candidates = [each for each in scored if each.whole] or scored
+        alike = grouped(candidates, lambda each: frozenset(each.rows)).values()
+        return max(alike, key=lambda group: (len(group[0].rows), len(group)))
+
+    def _mean(self, entrant: Entrant | None) -> float:
+        found = entrant and self.comparisons.get((entrant, self.main_metric))
+        return found.difference.mean if found else 0.0
+
+    def _margin(self, leader: Entrant | None, rival: Entrant | None) -> Comparison | None:
+        """The table's own comparison where one is the reference. None for two methods without shared seeds."""
+        if leader is None:
+            assert rival
+            behind = self.comparisons[rival, self.main_metric]
+            return replace(behind, difference=replace(behind.difference, mean=-behind.difference.mean))
+        if rival is None:
+            return self.comparisons[leader, self.main_metric]
+        ours, theirs = leader.differences(self.main_metric), rival.differences(self.main_metric)
+        apart = {at: {s: own - theirs[at][s] for s, own in ours[at].items() if s in theirs[at]} for at in ours}
+        if not all(apart.values()):
+            return None
+        found, p = mean_of_strata(_by_dataset(apart), self._usual_variances[self.main_metric])
+        # To be called the best, the leader must pass every one of these tests, so they need no correction.
+        p = p if found.seeds >= FEWEST_SEEDS else None
+        return Comparison(found, p, p, 1)
+
+
+def make_overalls(boards: Iterable[Board]) -> list[Overall]:
+    """One for each protocol under which a method can be compared with the reference, the largest first."""
+    found = (_overall(alike) for alike in by_protocol(boards))
+    return sorted(filter(None, found), key=lambda overall: -len(overall.conditions))
+
+
+def by_protocol(boards: Iterable[Board]) -> Iterator[list[Board]]:
+    """Each dataset may have its own epochs, but a short trial is never pooled with a full run on the same data."""
+    for alike in grouped(boards, lambda board: board.protocol.model_dump_json(exclude={"epochs", "threads"})).values():
+        lengths = {(board.records[0].cell.dataset, board.protocol.epochs) for board in alike}
+        if len(lengths) == len(dict(lengths)):
+            yield alike
+        else:
+            yield from grouped(alike, lambda board: board.protocol.epochs).values()
+
+
+def _overall(boards: Sequence[Board]) -> Overall | None:
+    conditions = _conditions(boards)
+    older = older_code(record for board in boards for record in (*board.records, *board.hidden))
+    namesakes = {name for each in conditions for name, n in Counter(r.name for r in each.block.rows).items() if n > 1}
+    results = [(condition, row) for condition in conditions for row in condition.block.rivals]
+    results.sort(key=lambda result: row_order(result[1], result[0].board.order))
+
+    entrants, left_out = [], {}
+    for name, own in grouped(results, lambda result: _name(result[1], namesakes)).items():
+        newest = [(at, row) for at, row in own if not {id(row.records[0]), id(at.reference.records[0])} & older]
+        paired = {at: row for at, row in newest if at.block.paired_seeds(row)}
+        # One condition with too few seeds for a test would leave all the others without a verdict.
+        testable = {at: row for at, row in paired.items() if len(at.block.paired_seeds(row)) >= FEWEST_SEEDS}
+        if paired:
+            entrants.append(Entrant(name, testable or paired))
+        else:
+            left_out[name] = "want of a paired seed" if newest else "older code"
+    shown = dict.fromkeys(metric for board in boards for metric in board.metrics)
+    metrics = [metric for metric in shown if any(each.differences(metric) for each in entrants)]
+    return Overall(entrants, metrics, conditions, left_out) if metrics else None
+
+
+def _conditions(boards: Sequence[Board]) -> list[Condition]:
+    """Clean labels are the ceiling, and no condition unless nothing else was run."""
+    blocks = [(board, block) for board in boards for block in board.blocks if block.rivals]
+    noisy = [(board, block) for board, block in blocks if not block.is_ceiling]
+    return [Condition(board, block, block.reference) for board, block in noisy or blocks if block.reference]
+
+
+def _name(row: Row, namesakes: set[str]) -> str:
+    return f"{row.name}: {row.method}" if row.name in namesakes and row.name != row.method else row.name
+
+
+def _by_dataset(differences: Differences) -> dict[str, Stratum]:
+    """A dataset's conditions share each seed's split and starting weights, so they are no further samples."""
+    datasets = grouped(differences, lambda condition: condition.dataset)
+    return {dataset: stratum([differences[condition] for condition in own]) for dataset, own in datasets.items()}
