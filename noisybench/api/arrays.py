@@ -57,6 +57,8 @@ def evaluate(
 
 def corrupt(labels: Matrix, model: str = "flip", rate: float = 0.4, seed: int = 0) -> Array:
     """A new 0/1 matrix: `labels` under a noise model. It keeps the type of a dense input's values."""
+    if np.ndim(rate) or np.asarray(rate).dtype.kind not in "fiu":
+        raise InputError('rate must be one number. For a rate for each label, give model="by-label[file=rates.csv]".')
     if not 0 <= rate <= 1:
         meant = f" For {rate:g}%, write {rate / 100:g}." if 1 < rate <= 100 else ""
         raise InputError(f"rate={rate} must lie between 0 and 1.{meant}")

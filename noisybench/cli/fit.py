@@ -35,7 +35,7 @@ def fit(
         str, typer.Option(metavar="SHARE", help="Share of rows held out to choose the epoch and the threshold.")
     ] = "0.1",
     threshold: Annotated[
-        str | None, typer.Option(metavar="RULE", help="validation (default), nominal, or a probability.")
+        str | None, typer.Option(metavar="RULE", help="robust (default), validation, nominal, or a probability.")
     ] = None,
     device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")] = "auto",
     threads: Annotated[int, typer.Option(metavar="N", help="Threads to train with; changes the last digits.")] = 1,

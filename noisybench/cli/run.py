@@ -46,13 +46,14 @@ def run(
         bool | None, typer.Option("--curves", help="Record the test metrics after each epoch, for the report.")
     ] = None,
     no_references: flags.NoReferences = False,
+    full: Annotated[bool, typer.Option("--full", help="Print every table of every board.")] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the cells and any missing data; fetch and train nothing.")
     ] = False,
     debug: flags.Debug = False,
 ) -> None:
     """Train methods across noise rates and print the leaderboards."""
-    given = flags.as_settings(locals(), ("config", "options", "dry_run"))
+    given = flags.as_settings(locals(), ("config", "options", "full", "dry_run"))
 
     from noisybench.grid.executors.starting import shared_imports
     from noisybench.grid.request import Request, method_options
@@ -69,6 +70,6 @@ def run(
                 print(printable(line))
             return
         ran = run_grid(request)
-    print_boards(make_boards(ran.records, ran.plan.grid.metrics))
+    print_boards(make_boards(ran.records, ran.plan.grid.metrics), full)
     if ran.failed:
         raise typer.Exit(CELL_FAILED)

@@ -10,6 +10,7 @@ from noisybench.datasets.loading import Loaded
 from noisybench.datasets.remembering import Absent, open_dataset, open_without_fetching
 from noisybench.grid.planned import PlannedCell
 from noisybench.grid.resolved import DatasetGrid, Grid
+from noisybench.grid.tuned_rows import is_tuning_note, untuned_name
 from noisybench.pipeline.draws import measured_rate
 from noisybench.pipeline.scoring import require_fit
 from noisybench.pipeline.suitability import backbone_for
@@ -49,6 +50,9 @@ def _dataset_cells(grid: Grid, part: DatasetGrid, data: Loaded, device: str) -> 
                 seed=seed,
                 protocol=protocol,
             )
+            name, notes = grid.display_names.get(method.label, method.label), settings.notes
+            if part.tuned is not None and method.label not in part.tuned[rate]:
+                name, notes = untuned_name(method.label, name), [*itertools.filterfalse(is_tuning_note, notes)]
             yield PlannedCell(
                 cell=cell,
                 noise=noise,
@@ -56,8 +60,8 @@ def _dataset_cells(grid: Grid, part: DatasetGrid, data: Loaded, device: str) -> 
                 method=method,
                 backbone=backbone.component,
                 noise_model=noise_model.component,
-                display_name=grid.display_names.get(method.label, method.label),
-                notes=tuple(settings.notes),
+                display_name=name,
+                notes=tuple(notes),
                 dry_run=grid.dry_run,
             )
 

@@ -1,6 +1,7 @@
 """Sets a grid's cells against a results folder: what is finished, skipped or still to train."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from noisybench.contracts import InputError
@@ -11,9 +12,9 @@ from noisybench.grid.planned import PlannedCell, code_fingerprint
 from noisybench.grid.resolved import Grid
 from noisybench.pipeline.draws import stored_draw
 from noisybench.pipeline.encoding import stored_encoding
-from noisybench.pipeline.rescoring import completed
+from noisybench.pipeline.rescoring import completed, with_threshold
 from noisybench.results.folder import ResultsFolder, current
-from noisybench.results.records import DEFAULT_METRICS, Record, now
+from noisybench.results.records import DEFAULT_METRICS, Record, Threshold, now
 
 
 @dataclass
@@ -24,6 +25,8 @@ class Plan:
     pending: list[PlannedCell] = field(default_factory=list)
     updates: list[Record] = field(default_factory=list)
     """Records that need writing but no training: skipped, rescored, renamed or current again."""
+    rescored: dict[str, str] = field(default_factory=dict)
+    """For an update's key, the key under which the same training was scored with another threshold."""
     made: datetime = field(default_factory=now)
     """Just before the records were read: a newer one is the work of a job that was still running."""
 
@@ -43,10 +46,13 @@ def make_plan(grid: Grid) -> Plan:
 
     records = {record.key: record for record in plan.folder.records()}
     newest = {record.key for record in current(records.values())}
+    thresholds = {record.cell.protocol.threshold for record in records.values()}
     for planned in plan.cells:
         stored = records.get(planned.header.key)
         repeat = planned.method.name in rerun or planned.cell.method in rerun
         settled = _without_training(planned, None if repeat else stored, plan)
+        if settled is None and not (repeat or settings.curves):
+            settled = _from_another_threshold(planned, thresholds, records, plan)
         if settled is None:
             plan.pending.append(planned)
         elif settled != stored or settled.key not in newest:
@@ -82,7 +88,19 @@ def _without_training(planned: PlannedCell, stored: Record | None, plan: Plan) -
     if stored and stored.status == "ok":
         if plan.grid.settings.curves and not stored.has_curves(plan.metrics):
             return None
-        return completed(stored.model_copy(update=dict(planned.header)), plan.metrics, plan.folder)
+        return completed(stored.under(planned.header), plan.metrics, plan.folder)
     if reason := planned.skip_reason:
         return planned.header.concluded("skipped", reason=reason, written=stored.written if stored else now())
+    return None
+
+
+def _from_another_threshold(
+    planned: PlannedCell, thresholds: set[Threshold], records: Mapping[str, Record], plan: Plan
+) -> Record | None:
+    """No training sees the threshold, so a key that differs only by it names the same training."""
+    for rule in thresholds - {planned.cell.protocol.threshold}:
+        twin = records.get(replace(planned, cell=planned.cell.with_threshold(rule)).header.key)
+        if twin and twin.status == "ok" and (kept := plan.folder.scores(twin.key)):
+            plan.rescored[planned.header.key] = twin.key
+            return with_threshold(twin, planned.header, planned.method.component, plan.metrics, kept)
     return None

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from noisybench.contracts import Backbone, DatasetSource, InputError, Method, NoiseModel
 from noisybench.datasets.finding import find_source
+from noisybench.evaluation.thresholds import CUTOFF_RULES
 from noisybench.grid.request import Request
 from noisybench.grid.settings import Settings
+from noisybench.grid.tuned_rows import is_tuning_note, tuned_methods
 from noisybench.pipeline.scoring import canonical_name
 from noisybench.pipeline.suitability import chosen_backbone
 from noisybench.registry.catalogue import BACKBONES, DATASETS, METHODS, NOISE_MODELS, Named
@@ -30,6 +32,8 @@ class DatasetGrid:
     """By rate, with the reference; under None, for noise models that take no rate."""
     ceiling: Named[Method] | None
     """The reference on clean labels."""
+    tuned: Mapping[float | None, frozenset[str]] | None
+    """By rate, the labels of the methods that were tuned there. None unless tuning wrote the grid file."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,7 @@ def _on_dataset(request: Request, source: Named[DatasetSource]) -> DatasetGrid:
     methods = {rate: _method_specs(request.settings_for(source.label, rate)) for rate in [None, *settings.noise]}
     backbones, noise_models = BACKBONES.expand(settings.backbone), NOISE_MODELS.expand(settings.noise_model)
     ceiling = _with_shared_options(Spec(REFERENCE_METHOD), request.settings_for(source.label, 0.0))
+    from_tuning = any(map(is_tuning_note, settings.notes))
     return DatasetGrid(
         source=source,
         settings=settings,
@@ -97,6 +102,7 @@ def _on_dataset(request: Request, source: Named[DatasetSource]) -> DatasetGrid:
         backbones=[chosen_backbone(spec) for spec in backbones],
         protocol=_protocol(settings),
         ceiling=METHODS.build(ceiling) if settings.references else None,
+        tuned={rate: tuned_methods(request, source.label, rate) for rate in [0.0, *methods]} if from_tuning else None,
     )
 
 
@@ -119,7 +125,7 @@ def _protocol(settings: Settings) -> Protocol:
             select = canonical_name(select)
         except InputError as error:
             raise InputError(f"--select takes validation, last or a metric. {error}") from None
-    if not settings.validation and (select != "last" or settings.threshold == "validation"):
+    if not settings.validation and (select != "last" or settings.threshold in CUTOFF_RULES):
         raise InputError(
             "There is no validation split to choose an epoch or a threshold on. "
             "Give --validation 0.1, or --select last with --threshold nominal."

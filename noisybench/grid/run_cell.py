@@ -19,12 +19,13 @@ from noisybench.pipeline.diagnosis import detection, summarise
 from noisybench.pipeline.draws import Draw
 from noisybench.pipeline.encoding import Encoded
 from noisybench.pipeline.learning import Outcome, Setup, fit, fixed_threads, predict
+from noisybench.pipeline.ledger import Ledger
 from noisybench.pipeline.rescoring import with_metrics
 from noisybench.pipeline.tasks import make_task
 from noisybench.registry.catalogue import BACKBONES, METHODS
 from noisybench.results.disk import is_full
 from noisybench.results.folder import ResultsFolder
-from noisybench.results.records import Record
+from noisybench.results.records import OWN_PROTOCOL, Record
 from noisybench.toolkit.files import write_text
 from noisybench.toolkit.rates import measured_rates
 from noisybench.training.watching import watched_by
@@ -106,10 +107,12 @@ def _train(job: Job, device: str, progress: ProgressFile, checkpoints: Path) -> 
         if job.curves:
             test_inputs = encoded.rows("test", draw.test_rows)
             recorder = CurveRecorder(setup, task, draw, test_inputs, job.metrics, _curves_file(job))
+        ledger = None if job.trial else Ledger()
         with watched_by(recorder):
-            outcome = fit(setup, task, encoded.state, device, progress, checkpoints)
-        if not job.trial:
-            test_scores = predict(outcome.predictor, encoded.rows("test", draw.test_rows), len(job.label_names))
+            outcome = fit(setup, task, encoded.state, device, progress, checkpoints, ledger)
+        if ledger:
+            with ledger.predicting(outcome.predictor):
+                test_scores = predict(outcome.predictor, encoded.rows("test", draw.test_rows), len(job.label_names))
     processor_seconds = time.process_time() - processor_start - (recorder.processor_seconds if recorder else 0)
     record = job.header.concluded(
         "ok",
@@ -123,6 +126,8 @@ def _train(job: Job, device: str, progress: ProgressFile, checkpoints: Path) -> 
         model_size=outcome.model_size,
         provenance=provenance(device),
     )
+    if ledger and not ledger.followed_protocol(setup.most_epochs):
+        record = record.model_copy(update={"marks": (*record.marks, OWN_PROTOCOL)})
     return record if job.trial else _tested(job, record, outcome, draw, test_scores)
 
 

@@ -53,6 +53,9 @@ def execute(plan: Plan) -> list[Record]:
     jobs = make_jobs(plan)
     logger.info("%d cells, %d to train.", len(plan.cells), len(jobs))
     try:
+        for key, twin in plan.rescored.items():
+            if kept := plan.folder.scores(twin):
+                plan.folder.write_scores(key, kept)
         for record in plan.updates:
             plan.folder.write(record)
         if jobs:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeI
 from noisybench.grid.executors.slurm.table import SlurmTable, read_table
 from noisybench.grid.shards import Shard, read_shard
 from noisybench.registry.specs import split_outside_brackets
+from noisybench.results.records import Threshold
 
 
 def as_list(value: Any) -> list[Any]:
@@ -41,14 +42,14 @@ def _share(value: Any) -> float:
 
 
 def _threshold(value: Any) -> Any:
-    if value in ("validation", "nominal"):
+    if value in ("robust", "validation", "nominal"):
         return value
     try:
         if 0 < float(value) < 1:
             return float(value)
     except (TypeError, ValueError):
         pass
-    raise ValueError(f"{value!r} is not validation, nominal or a probability between 0 and 1, such as 0.5.")
+    raise ValueError(f"{value!r} is not robust, validation, nominal or a probability between 0 and 1, such as 0.5.")
 
 
 def _seconds(value: Any) -> float:
@@ -77,7 +78,7 @@ class Settings(BaseModel):
     backbone: Names = ["auto"]
     epochs: PositiveInt | None = None
     select: str = "validation"
-    threshold: Annotated[float | Literal["validation", "nominal"], BeforeValidator(_threshold)] = "validation"
+    threshold: Annotated[Threshold, BeforeValidator(_threshold)] = "robust"
     validation: Share = 0.1
     clean_validation: bool = False
     single_label: Literal["keep", "regulators"] = "keep"

@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from noisybench.contracts import Array, Component, InputError, Labels, Task, UnsupportedError
 from noisybench.datasets.loading import Loaded
+from noisybench.evaluation.thresholds import CUTOFF_RULES
 from noisybench.models.description import Description, Part
 from noisybench.models.held_out import HeldOut, label_table
 from noisybench.models.isolation import isolated
@@ -88,7 +89,7 @@ def _held_out_rows(
         return labels, logits, "No row was held out, so precision and recall are not known."
     origin = "of the validation split" if dataset.validation else "held out from training"
     chose = "the epoch" if setup.method.uses_trainer else "the method's settings"
-    chose += " and the threshold" * (setup.protocol.threshold == "validation")
+    chose += " and the threshold" * (setup.protocol.threshold in CUTOFF_RULES)
     bias = f" These rows also chose {chose}, which flatters the figures." if labels.any() else ""
     return labels, logits, f"Measured on the {counted(len(labels), 'row')} {origin}.{bias} {noisy}"
 

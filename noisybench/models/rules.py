@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from noisybench.contracts import InputError
+from noisybench.evaluation.thresholds import CUTOFF_RULES
 from noisybench.grid.settings import Settings
 from noisybench.registry.catalogue import validated
 from noisybench.results.records import Protocol
@@ -24,7 +25,7 @@ def rules_of(seed: Any, **given: Any) -> Rules:
         raise InputError(str(error).replace("first_seed", "seed")) from None
     fields = settings.model_dump(include={"threshold", "epochs", "validation", "threads"})
     if not settings.validation:
-        if given.get("threshold") == "validation":
+        if given.get("threshold") in CUTOFF_RULES:
             raise InputError("With validation 0 no row can choose the threshold. Give nominal, or a probability.")
         fields |= {"select": "last", "threshold": settings.threshold if "threshold" in given else "nominal"}
     return Rules(Protocol(injected=False, **fields), settings.first_seed, resolve_devices(settings.device)[0])

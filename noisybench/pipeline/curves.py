@@ -8,8 +8,8 @@ from pathlib import Path
 
 from noisybench.contracts import Matrix, Predictor, Scored, Task
 from noisybench.pipeline.draws import Draw
-from noisybench.pipeline.learning import Setup, choose_cutoff, predict
-from noisybench.pipeline.scoring import measure
+from noisybench.pipeline.learning import Setup, predict
+from noisybench.pipeline.scoring import choose_cutoff, measure
 from noisybench.results.records import Curve
 from noisybench.toolkit.files import write_text
 
@@ -70,7 +70,8 @@ class CurveRecorder:
 
     def _measure(self, predictor: Predictor) -> dict[str, float | None]:
         draw, labels = self.draw, len(self.task.label_names)
-        cutoff = choose_cutoff(self.setup, self.task, predict(predictor, self.task.validation_inputs, labels))
+        validation = self.task.validation_labels, predict(predictor, self.task.validation_inputs, labels)
+        cutoff = choose_cutoff(self.setup.protocol.threshold, self.setup.method, *validation)
         scores = predict(predictor, self.test_inputs, labels)
         scored = Scored(draw.test_labels, scores, cutoff, draw.clean.sum(axis=0), len(draw.train_rows))
         return {name: value and round(value, 4) for name, value in measure(self.metrics, scored).items()}

@@ -1,7 +1,7 @@
 """Runs one method on one task under a protocol. No test data comes here."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from noisybench.contracts import (
     DivergedError,
     EncoderState,
     Fitted,
+    InputError,
     Labels,
     Matrix,
     Method,
@@ -27,8 +28,9 @@ from noisybench.contracts import (
     Task,
 )
 from noisybench.evaluation.classes import average_precision
-from noisybench.evaluation.thresholds import best_cutoff, logit
-from noisybench.pipeline.scoring import measure
+from noisybench.pipeline.ledger import Ledger
+from noisybench.pipeline.scoring import choose_cutoff, measure
+from noisybench.registry.catalogue import validated
 from noisybench.results.records import Protocol
 from noisybench.training.checkpoints import Checkpoints
 from noisybench.training.trainer import Selection, SharedTrainer
@@ -49,10 +51,17 @@ class Setup:
     @property
     def recipe(self) -> Recipe:
         """The protocol's epochs win over the method's recipe, and that over the backbone's."""
-        fields = self.backbone.recipe().model_dump() | self.method.recipe()
-        fields["epochs"] = self.protocol.epochs or fields["epochs"]
-        fields["learning_rate"] *= self.method.lr_scale
-        return Recipe.model_validate(fields)
+        where = f"{type(self.method).__name__}.recipe()"
+        if not isinstance(changes := self.method.recipe(), Mapping):
+            raise InputError(f"{where} must return a dict of the fields to change, not {type(changes).__name__}.")
+        own = validated(Recipe, {**self.backbone.recipe().model_dump(), **changes}, where)
+        epochs, rate = self.protocol.epochs or own.epochs, own.learning_rate * self.method.lr_scale
+        return own.model_copy(update={"epochs": epochs, "learning_rate": rate})
+
+    @property
+    def most_epochs(self) -> int:
+        """That the protocol gives any method on this backbone."""
+        return self.protocol.epochs or self.backbone.recipe().epochs
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,7 @@ def fit(
     device: str = "cpu",
     report: Callable[[str], None] = lambda progress: None,
     checkpoints: Path | None = None,
+    ledger: Ledger | None = None,
 ) -> Outcome:
     """A long fit saves itself in the folder `checkpoints`, and carries on from what it finds there."""
     protocol = setup.protocol
@@ -100,7 +110,8 @@ def fit(
     selection = _selection(protocol.select)
     saves = Checkpoints(checkpoints)
     trainer = make_trainer(setup, task, encoder_state, device, report, saves)
-    returned = setup.method.fit(task, trainer)
+    with ledger.keeping(trainer) if ledger else nullcontext():
+        returned = setup.method.fit(task, trainer)
     fitted = returned if isinstance(returned, Fitted) else Fitted(returned, Diagnostics())
     scores = predict(fitted.predictor, task.validation_inputs, len(task.label_names))
 
@@ -112,19 +123,11 @@ def fit(
         diagnostics=fitted.diagnostics,
         validation_scores=scores,
         validation_score=selection(task.validation_labels, scores) if can_validate else None,
-        cutoff=choose_cutoff(setup, task, scores),
+        cutoff=choose_cutoff(protocol.threshold, setup.method, task.validation_labels, scores),
         history=[asdict(history) for history in trainer.histories],
         warnings=warnings,
         seconds=saves.seconds,
     )
-
-
-def choose_cutoff(setup: Setup, task: Task, validation_scores: Array) -> float:
-    """The logit above which a pair is predicted."""
-    rule = setup.protocol.threshold
-    if rule == "validation" and task.validation_labels.any():
-        return best_cutoff(task.validation_labels, validation_scores)
-    return logit(setup.method.nominal_threshold() if isinstance(rule, str) else rule)
 
 
 def predict(predictor: Predictor, inputs: Matrix, labels: int) -> Array:

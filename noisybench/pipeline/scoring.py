@@ -6,10 +6,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from noisybench.contracts import Array, InputError, Metric, RankMetric, Scored
+from noisybench.contracts import Array, InputError, Labels, Method, Metric, RankMetric, Scored
+from noisybench.evaluation.thresholds import CUTOFF_RULES, logit
 from noisybench.registry.catalogue import METRICS, suggestion
 from noisybench.registry.fingerprint import source_digest
 from noisybench.registry.specs import Spec, parse
+from noisybench.results.records import Threshold
 
 
 def canonical_name(name: str) -> str:
@@ -49,6 +51,15 @@ def measure(names: Iterable[str], scored: Scored) -> dict[str, float | None]:
             raise InputError(f"The metric {name} came out as {value}.")
         values[name] = value
     return values
+
+
+def choose_cutoff(rule: Threshold, method: Method, validation_labels: Labels, validation_scores: Array) -> float:
+    """The logit above which a pair is predicted."""
+    if not isinstance(rule, str):
+        return logit(rule)
+    if rule in CUTOFF_RULES and validation_labels.any():
+        return CUTOFF_RULES[rule](validation_labels, validation_scores)
+    return logit(method.nominal_threshold())
 
 
 def _resolve(name: str) -> tuple[str, Metric]:

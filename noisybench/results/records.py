@@ -10,8 +10,10 @@ FORMAT_VERSION = 1
 
 DEFAULT_METRICS = ("P@1", "P@3", "P@5", "N@3", "N@5", "mAP", "CF1", "OF1")
 REFERENCE_METHOD = "bce"
+OWN_PROTOCOL = "own-protocol"
 
 Status = Literal["ok", "failed", "skipped"]
+Threshold = float | Literal["robust", "validation", "nominal"]
 
 Curve = dict[str, list[float | None]]
 """Each test metric after each epoch of one training; empty if its network does not predict the labels."""
@@ -25,7 +27,8 @@ class Protocol(Frozen):
     """The rules that all cells of one table share."""
 
     select: str = "validation"
-    threshold: float | Literal["validation", "nominal"] = "validation"
+    threshold: Threshold = "validation"
+    """The default is what stored files mean without it. A grid's default is in its settings."""
     epochs: int | None = None
     validation: float = 0.1
     single_label: Literal["keep", "regulators"] = "keep"
@@ -49,6 +52,9 @@ class Cell(Frozen):
     seed: int
     protocol: Protocol
 
+    def with_threshold(self, rule: Threshold) -> "Cell":
+        return self.model_copy(update={"protocol": self.protocol.model_copy(update={"threshold": rule})})
+
 
 class DataSummary(Frozen):
     hash: str
@@ -69,7 +75,7 @@ class Header(Frozen):
     data: DataSummary
     display_name: str
     marks: tuple[str, ...]
-    """The method's needs, and "own-network"."""
+    """The method's needs, "own-network" and, once it has run, "own-protocol"."""
     notes: tuple[str, ...] = ()
     """Printed under the board, such as how a preset differs from its paper."""
     parameters: dict[str, dict[str, Any]]
@@ -113,6 +119,11 @@ class Record(Header):
     model_size: int | None = None
     """The number of parameters of the network that predicts."""
     provenance: dict[str, str] = {}
+
+    def under(self, header: Header) -> "Record":
+        """With a new plan's names and notes, and still with the mark that only its training could give."""
+        marks = (*header.marks, *({OWN_PROTOCOL} & {*self.marks}))
+        return self.model_copy(update=dict(header) | {"marks": marks})
 
     def has_curves(self, metrics: Iterable[str]) -> bool:
         wanted = set(metrics)

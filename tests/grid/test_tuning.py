@@ -194,6 +194,13 @@ def test_the_tuned_options_hold_when_a_flag_picks_methods():
     assert "auto" not in Request.of({}, tuning.file).settings_for("toy").backbone
 
 
+@pytest.mark.parametrize("elsewhere", [{"noise": 0.4}, {"datasets": "toy[seed=1]"}, {"noise_model": "swap"}])
+def test_only_rows_that_were_tuned_are_called_so(elsewhere):
+    tuning = tuned("blurred", trials=1)  # the defaults win, so the method has one label, tuned or not
+    assert [(p.display_name, len(p.notes)) for p in grid_of(tuning)] == [("blurred (tuned)", 1)]
+    assert [(p.display_name, p.notes) for p in grid_of(tuning, **elsewhere)] == [("blurred", ())]
+
+
 def test_a_noise_model_without_a_rate_is_tuned_apart_from_the_ceiling():
     tuning = tuned("bce", base=TOY, noise_model="single-positive")
     assert [study.cell.rate for study in tuning.studies] == [None, 0]

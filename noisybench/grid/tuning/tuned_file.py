@@ -8,6 +8,7 @@ import tomli_w
 
 from noisybench.grid.request import GRID_FORMAT, Request
 from noisybench.grid.settings import PER_RATE, WHOLE_RUN, Settings
+from noisybench.grid.tuned_rows import TUNED
 from noisybench.grid.tuning.studies import Study
 from noisybench.registry.catalogue import METHODS
 from noisybench.registry.specs import Spec
@@ -19,7 +20,7 @@ _OF_ONE_COMMAND = {"preset", "rerun", "debug", "shard"}
 def tuned_file(request: Request, studies: Sequence[Study], trials: int, trial_seeds: int) -> str:
     seeds = f", each the mean of {trial_seeds} seeds" if trial_seeds > 1 else ""
     labels = " or ".join(sorted({study.judged_on for study in studies}))
-    note = f"(tuned): options chosen for each rate on {labels}, in {trials} trials per method{seeds}."
+    note = f"{TUNED}: options chosen for each rate on {labels}, in {trials} trials per method{seeds}."
     top = _values(request.settings, note)
     if not request.settings.slurm.model_fields_set:
         del top["slurm"]
@@ -71,7 +72,7 @@ def _tuned(settings: Settings, rate: float | None, studies: Sequence[Study]) -> 
 def _display_names(studies: Sequence[Study]) -> Iterator[tuple[str, str]]:
     for study in studies:
         if study.best and study.search.space:
-            yield METHODS.build(study.chosen_spec).label, f"{study.display_name} (tuned)"
+            yield METHODS.build(study.chosen_spec).label, f"{study.display_name} {TUNED}"
 
 
 def _spelled(options: Mapping[str, Any]) -> dict[str, Any]:

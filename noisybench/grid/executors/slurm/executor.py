@@ -131,7 +131,7 @@ class _Grid:
         """An earlier command's job may have lacked this one's metrics or curves."""
         record = job.new_record()
         if record and record.status == "ok":
-            whole = completed(record.model_copy(update=dict(job.header)), job.metrics, job.folder)
+            whole = completed(record.under(job.header), job.metrics, job.folder)
             if whole is None or not job.done_by(whole):
                 # Only a newer record counts from now on, or a job that is lost would be submitted for ever.
                 job, record = replace(job, planned=record.written), None
