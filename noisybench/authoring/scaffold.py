@@ -15,11 +15,13 @@ _SUMMARIES = {
     "method": "Focal loss: BCE that discounts the pairs it already gets right",
     "dataset": "Synthetic features: 2,000 rows, 8 labels",
     "backbone": "A hidden layer with a residual block, on features",
+    "noise": "A hurried rater, who drops whole rows' labels",
 }
 _RUNS = {
     "method": "--methods {name},ilaco --datasets digits",
     "dataset": "--methods ilaco --datasets {name}",
     "backbone": "--methods ilaco --datasets digits --backbone {name}",
+    "noise": "--methods ilaco --datasets digits --noise-model {name}",
 }
 
 
@@ -73,9 +75,12 @@ def _contents(name: str, kind: str, package: str) -> dict[str, str]:
     templates = files("noisybench.authoring.templates")
     example = (templates / f"{kind}.py").read_text(encoding="utf-8")
     class_name = _class_name(name, kind, example)
+    noun = "noise model" if kind == "noise" else kind
     fields = {
         "name": name,
         "kind": kind,
+        "noun": noun,
+        "hook": f"noisybench_{noun.replace(' ', '_')}s",
         "package": package,
         "distribution": package.replace("_", "-"),
         "class_name": class_name,

@@ -18,6 +18,7 @@ class Kind(StrEnum):
     method = "method"
     dataset = "dataset"
     backbone = "backbone"
+    noise = "noise"
 
 
 @app.command()

@@ -1,7 +1,8 @@
 """Noise models."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -28,6 +29,13 @@ class NoiseContext:
     kind: InputKind | None = None
     inputs: Matrix | None = None
     noisy_labels: Labels | None = None
+    label_names: tuple[str, ...] | None = None
+    ids: Array | None = None
+    positions: Mapping[int, Array] = field(default_factory=dict)
+    """Each row's place in a list of the dataset's rows, by that list's length.
+
+    One list is the training split and then the validation split. Data from one file also has that file's.
+    """
 
 
 class NoiseModel(Component):
@@ -39,6 +47,10 @@ class NoiseModel(Component):
     @abstractmethod
     def corrupt(self, labels: Labels, rate: float, rng: np.random.Generator, context: NoiseContext) -> Labels:
         """Return a new matrix, drawing only from `rng`. Raise `InputError` if it cannot be done."""
+
+    def given(self, context: NoiseContext) -> "NoiseModel":
+        """The model that the harness uses for these rows. Override it if `rates` or `matrix` needs the context."""
+        return self
 
     def rates(self, labels: Labels, rate: float) -> Rates | None:
         """The rates by definition. With None, the harness measures each label's own on the drawn labels."""

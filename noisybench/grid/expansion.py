@@ -38,7 +38,7 @@ def _dataset_cells(grid: Grid, part: DatasetGrid, data: Loaded, device: str) -> 
     seeds = range(settings.first_seed, settings.first_seed + settings.seeds)
     backbones = [backbone_for(backbone, data, device) for backbone in part.backbones]
     for backbone, noise_model in itertools.product(backbones, part.noise_models):
-        line_up = list(_line_up(part, data, noise_model.component))
+        line_up = list(_line_up(part, data, noise_model.component, grid.dry_run))
         for trusted, (rate, noise, method), seed in itertools.product(shares, line_up, seeds):
             cell = Cell(
                 dataset=data.label,
@@ -87,15 +87,18 @@ def _trusted_shares(part: DatasetGrid, data: Loaded, protocol: Protocol) -> list
     return part.settings.trusted
 
 
-def _line_up(part: DatasetGrid, data: Loaded, model: NoiseModel) -> Iterator[tuple[float | None, float, Named[Method]]]:
+def _line_up(
+    part: DatasetGrid, data: Loaded, model: NoiseModel, dry_run: bool
+) -> Iterator[tuple[float | None, float, Named[Method]]]:
     """Each method at each rate, with the rate to show; then the clean ceiling."""
     rates: list[float | None] = [*sorted(part.settings.noise)] if model.takes_rate else [None]
     for rate in rates:
-        noise = _measured_rate(data, model) if rate is None else rate
+        noise = _measured_rate(data, model, dry_run) if rate is None else rate
         yield from ((rate, noise, method) for method in part.methods[rate])
     if part.ceiling:
         yield 0.0, 0.0, part.ceiling
 
 
-def _measured_rate(data: Loaded, model: NoiseModel) -> float:
-    return math.nan if isinstance(data, Absent) else measured_rate(data, model)
+def _measured_rate(data: Loaded, model: NoiseModel, dry_run: bool) -> float:
+    lacks_a_file = dry_run and not all(path.exists() for path in model.files())
+    return math.nan if isinstance(data, Absent) or lacks_a_file else measured_rate(data, model)

@@ -11,6 +11,7 @@ from scipy import sparse
 from noisybench.contracts import Array, InputError, Labels, Matrix, NoiseContext, NoiseModel, Rates, Split
 from noisybench.datasets import cache
 from noisybench.datasets.loading import Loaded
+from noisybench.pipeline.noise_context import noise_context
 from noisybench.registry.fingerprint import digest, fingerprint
 from noisybench.results.records import Protocol
 from noisybench.results.version import RESULTS_VERSION
@@ -89,7 +90,9 @@ def make_draw(data: Loaded, settings: DrawSettings) -> Draw:
     if (model := settings.noise_model) and settings.rate != 0:
         rate = settings.rate or 0.0
         with _naming(data):
-            observed = corrupted(model, clean, rate, settings.seed, _context(data, train, validation))
+            context = noise_context(dataset, train_rows, validation_rows)
+            model = model.given(context)
+            observed = corrupted(model, clean, rate, settings.seed, context)
         rates = model.rates(clean, rate) or _measured_by_label(clean, observed)
         matrix = model.matrix(clean, rate)
     checked, before = _checked_pairs(train, trusted, observed[: len(train)] if protocol.injected else None)
@@ -126,7 +129,7 @@ def make_draw(data: Loaded, settings: DrawSettings) -> Draw:
 
 def corrupted(model: NoiseModel, labels: Labels, rate: float, seed: int, context: NoiseContext) -> Labels:
     """The model works on a copy, and what it returns is checked."""
-    observed = np.array(model.corrupt(labels.copy(), rate, stream(seed, "noise"), context), dtype=bool)
+    observed = np.array(model.given(context).corrupt(labels.copy(), rate, stream(seed, "noise"), context), dtype=bool)
     if observed.shape != labels.shape:
         raise InputError(f"{type(model).__name__} returned shape {observed.shape} for labels of {labels.shape}.")
     return observed
@@ -137,7 +140,7 @@ def measured_rate(data: Loaded, model: NoiseModel) -> float:
 
     def measure() -> dict[str, Matrix]:
         train = data.dataset.train
-        context = NoiseContext(data.dataset.kind, train.inputs, train.noisy_labels)
+        context = noise_context(data.dataset, np.arange(len(train)), np.arange(0))
         with _naming(data):
             return {"missing": measured_rates(train.labels, corrupted(model, train.labels, 0.0, 0, context)).missing}
 
@@ -206,11 +209,3 @@ def _checked_pairs(train: Split, trusted: Labels, injected: Labels | None) -> tu
         return train.checked.astype(bool), earlier
     # A second labelling shows how these labels go wrong only if the unchecked rows still hold it.
     return whole_rows & np.array_equal(earlier[~trusted], train.labels[~trusted]), earlier
-
-
-def _context(data: Loaded, train: Split, validation: Split) -> NoiseContext:
-    parts = [train.inputs, validation.inputs]
-    inputs = sparse.vstack(parts, format="csr") if sparse.issparse(train.inputs) else np.concatenate(parts)
-    if train.noisy_labels is None or validation.noisy_labels is None:
-        return NoiseContext(data.dataset.kind, inputs)
-    return NoiseContext(data.dataset.kind, inputs, np.concatenate([train.noisy_labels, validation.noisy_labels]))

@@ -15,4 +15,7 @@ def noisybench_noise_models() -> list[Entry]:
         Entry("instance", "As flip, but likelier on pairs that a model finds hard", f"{__name__}.instance:Instance"),
         Entry("single-positive", "Keeps one positive in each row; no rate", f"{__name__}.rateless:SinglePositive"),
         Entry("real", "The dataset's own noisy labels; no rate", f"{__name__}.rateless:Real"),
+        Entry("transition", "Moves positives by the matrix in your file; no rate", f"{__name__}.transition:Transition"),
+        Entry("by-label", "Flips each label at its rates in your file; no rate", f"{__name__}.by_label:ByLabel"),
+        Entry("from-file", "The noisy labels in your file; no rate", f"{__name__}.from_file:FromFile"),
     ]

@@ -29,6 +29,7 @@ class Real(NoiseModel):
         if context.noisy_labels is None:
             raise InputError(
                 "real noise needs a second, noisy labelling of the training and validation rows, and this data "
-                "has none. Use brighter, or FILE[noisy_labels=COLUMN]; or inject noise, as with flip."
+                "has none. Use brighter, openi, goemotions-gpt4, mirflickr[tags=true] or FILE[noisy_labels=COLUMN]; "
+                "or give your own with from-file[file=FILE]; or inject noise, as with flip."
             )
         return context.noisy_labels.copy()

@@ -92,7 +92,9 @@ def test_unusual_but_sound_methods_pass(kind):
     assert_flawless(kind())
 
 
-@pytest.mark.parametrize("name", NOISE_MODELS.offers())
+@pytest.mark.parametrize(
+    "name", [name for name in NOISE_MODELS.offers() if "file" not in NOISE_MODELS.load(name).model_fields]
+)
 def test_built_in_noise_models_pass(name):
     assert_flawless(NOISE_MODELS.build(name).component)
 

@@ -28,7 +28,13 @@ def contents(folder):
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [("class", "method"), ("Loss", "method"), ("json", "dataset"), ("a-long_name-of-32-characters-x32", "backbone")],
+    [
+        ("class", "method"),
+        ("Loss", "method"),
+        ("json", "dataset"),
+        ("a-long_name-of-32-characters-x32", "backbone"),
+        ("hurried", "noise"),
+    ],
 )
 def test_a_new_package_is_tidy_registers_its_name_and_passes_its_own_test(cli, warm, monkeypatch, name, kind):
     Path(name).mkdir()  # an empty folder is no obstacle
@@ -41,7 +47,7 @@ def test_a_new_package_is_tidy_registers_its_name_and_passes_its_own_test(cli, w
     monkeypatch.syspath_prepend(folder / "src")
     warm.call(site_module.addsitedir, str(folder / "src"))
     package = __import__(project["entry-points"]["noisybench"][name])
-    (entry,) = getattr(package, f"noisybench_{kind}s")()
+    (entry,) = getattr(package, f"noisybench_{kind}s".replace("noises", "noise_models"))()
     assert (entry.name, entry.target.partition(":")[0] in sys.modules) == (name, False)
     (test,) = folder.glob("tests/test_*.py")
     runpy.run_path(str(test))["test_it_keeps_the_contract"]()

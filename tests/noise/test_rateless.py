@@ -43,4 +43,6 @@ def test_real_noise_is_the_datasets_own_but_for_trusted_and_test_rows():
 def test_real_noise_is_refused_where_the_data_has_none(cli):
     result = cli("run", "--datasets", "yeast", "--noise-model", "real", "--dry-run")
     assert result.exit_code == 2
-    assert "needs a second, noisy labelling" in result.stderr
+    (line,) = result.stderr.splitlines()
+    assert line.startswith("Error: yeast: real noise needs a second, noisy labelling")
+    assert "brighter, openi, goemotions-gpt4, mirflickr[tags=true]" in line

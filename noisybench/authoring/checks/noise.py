@@ -1,10 +1,13 @@
 """What every noise model must do."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from noisybench.authoring.exam import Exam, require
 from noisybench.authoring.toy_data import toy_dataset
 from noisybench.contracts import Labels, NoiseContext, NoiseModel
+from noisybench.pipeline.noise_context import noise_context
 from noisybench.toolkit.rates import per_label
 from noisybench.toolkit.seeds import stream
 
@@ -22,7 +25,7 @@ def examine(model: NoiseModel, exam: Exam) -> None:
     if not exam.last_passed:
         return
     with exam.check("flips at the rates that it declares", "Correct rates, or return None from it.", "rates"):
-        if rates := model.rates(clean, _RATE):
+        if rates := model.given(_context()).rates(clean, _RATE):
             for (side, declared), exposed in zip(
                 vars(per_label(rates, clean.shape[1])).items(), (clean, ~clean), strict=True
             ):
@@ -42,9 +45,15 @@ def examine(model: NoiseModel, exam: Exam) -> None:
     )
 
 
+def _context() -> NoiseContext:
+    dataset = toy_dataset(rows=_ROWS)
+    context = noise_context(dataset, np.arange(_ROWS), np.arange(0))
+    return replace(context, noisy_labels=np.roll(dataset.train.labels, 1, axis=0))
+
+
 def _corrupt(model: NoiseModel, rate: float) -> Labels:
     rows = toy_dataset(rows=_ROWS).train
-    given, context = rows.labels.copy(), NoiseContext("features", rows.inputs, np.roll(rows.labels, 1, axis=0))
-    observed = np.asarray(model.corrupt(given, rate, stream(0, "noise"), context))
+    given, context = rows.labels.copy(), _context()
+    observed = np.asarray(model.given(context).corrupt(given, rate, stream(0, "noise"), context))
     require(np.array_equal(given, rows.labels), "It changed the labels that it was given.")
     return observed
