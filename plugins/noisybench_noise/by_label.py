@@ -4,7 +4,7 @@ import numpy as np
 
 from noisybench.contracts import InputError, Labels, NoiseContext, NoiseModel, Rates
 from noisybench_noise.flips import IndependentFlips
-from noisybench_noise.sheets import NoiseFromSheet, Sheet, places, require_distinct, require_labels, share
+from noisybench_noise.sheets import NoiseFromSheet, Sheet, places, require_body, require_distinct, require_labels, share
 
 _SIDES = ("missing", "spurious")
 
@@ -13,9 +13,10 @@ class ByLabel(NoiseFromSheet):
     """The file has a row for each label, with the columns `label` and `missing`, `spurious` or both."""
 
     def read(self, sheet: Sheet, context: NoiseContext) -> NoiseModel:
+        require_body(sheet)
         header = [name.lower() for name in sheet[0]]
         require_distinct(header, "column")
-        columns = dict(zip(header, zip(*sheet[1:], strict=True), strict=False))
+        columns = dict(zip(header, zip(*sheet[1:], strict=True), strict=True))
         if "label" not in columns or not columns.keys() & _SIDES:
             raise InputError(f"it needs the columns label, missing and spurious, and has {', '.join(sheet[0])}.")
         if (other := columns.keys() - {"", "label", *_SIDES}) and not columns.keys() >= {*_SIDES}:

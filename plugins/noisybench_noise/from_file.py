@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from noisybench.contracts import Array, InputError, Labels, NoiseContext, NoiseModel
-from noisybench_noise.sheets import NoiseFromSheet, Sheet, number, places, require_distinct, unknown_label
+from noisybench_noise.sheets import NoiseFromSheet, Sheet, number, places, require_body, require_distinct, unknown_label
 
 Columns = Mapping[str, Sequence[str]]
 
 _LIST_COLUMNS = ("noisy_labels", "labels")
-_TRUTH = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
 _LEAST_AGREEMENT = 4
 """In standard deviations above that of shuffled rows."""
 
@@ -30,10 +29,9 @@ class FromFile(NoiseFromSheet):
         if context.label_names is None:
             raise InputError("it is matched to a dataset's rows, and only labels were given. Use it in a run.")
         names = context.label_names
-        if len(sheet[0]) == len(names) > 2 and all(text.lower() in _TRUTH for text in sheet[0]):
+        if len(sheet[0]) == len(names) > 2 and all(_truth(text) is not None for text in sheet[0]):
             sheet = [list(names), *sheet]  # a bare matrix, in the order of the dataset's labels
-        if len(sheet) < 2:
-            raise InputError("it has no row under its header.")
+        require_body(sheet)
         header = [name if name in names else name.lower() for name in sheet[0]]
         require_distinct(header, "column")
         columns = dict(zip(header, zip(*sheet[1:], strict=True), strict=True))
@@ -67,7 +65,7 @@ def _by_id(columns: Columns, ids: Array) -> Array:
     """Further rows, such as the test split's, are left unread."""
     wanted = [str(each).strip() for each in ids]
     if "id" not in columns:
-        raise InputError(f"it needs a column id, since the dataset's rows have ids, such as {wanted[0]!r}.")
+        raise InputError(f"its header needs a column id, as the dataset's rows have ids, such as {wanted[0]!r}.")
     if len(set(wanted)) < len(wanted):
         raise InputError("it cannot be matched by id, since some rows of the dataset share one.")
     require_distinct(columns["id"], "row for the id")
@@ -100,11 +98,17 @@ def _labels(columns: Columns, names: tuple[str, ...], rows: Array) -> Labels:
         raise InputError(f"it needs a column labels, or one for each label, such as {names[0]!r}.")
     places([name for name in columns if name in names], names, "column")
     for index, name in enumerate(names):
-        texts = [columns[name][row].lower() for row in rows]
-        if other := set(texts) - _TRUTH.keys():
+        texts = [columns[name][row] for row in rows]
+        values = {text: _truth(text) for text in set(texts)}
+        if other := [text for text, value in values.items() if value is None]:
             raise InputError(f"its column {name!r} holds {min(other)!r}. Write 0 or 1.")
-        labels[:, index] = [_TRUTH[text] for text in texts]
+        labels[:, index] = [values[text] for text in texts]
     return labels
+
+
+def _truth(text: str) -> bool | None:
+    known: dict[str | float, bool] = {"true": True, "false": False, 1: True, 0: False}
+    return known.get(text.lower(), known.get(number(text)))
 
 
 def _listed(cell: str, place: Mapping[str, int]) -> list[int]:

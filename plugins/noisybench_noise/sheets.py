@@ -5,6 +5,7 @@ import difflib
 import io
 import json
 import math
+import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -18,6 +19,8 @@ from noisybench.contracts import InputError, Labels, NoiseContext, NoiseModel
 
 Sheet = list[list[str]]
 """Rows of one length."""
+
+_PREAMBLE = re.compile(r"\A\n*(sep=.\n)?")
 
 
 class NoiseFromSheet(NoiseModel):
@@ -51,6 +54,8 @@ def read_sheet(path: Path) -> Sheet:
     except Exception as error:  # each library has errors of its own for a damaged file
         raise InputError(f"it cannot be read: {getattr(error, 'strerror', None) or error}.") from None
     width = max(map(len, rows), default=0)
+    if width > 1 and any(rows[0][:1]) and not any(rows[0][1:]) and math.isnan(number(rows[0][0])):
+        rows = rows[1:]  # a title
     columns = [column for column in zip(*(row + [""] * (width - len(row)) for row in rows), strict=True) if any(column)]
     if not columns:
         raise InputError("it is empty.")
@@ -67,6 +72,13 @@ def places(names: Sequence[str], wanted: Sequence[str], what: str) -> list[int]:
     if absent := [name for name in wanted if name not in found]:
         raise InputError(f"it has no {what} for {len(absent)} of the dataset's labels, such as {absent[0]!r}.")
     return [found[name] for name in wanted]
+
+
+def require_body(sheet: Sheet) -> None:
+    if len(sheet) < 2:
+        raise InputError("it has no row under its header.")
+    if sheet[0].count("") > 1:
+        raise InputError("its first row must name its columns. Remove the rows above the header.")
 
 
 def require_distinct(names: Iterable[str], what: str) -> None:
@@ -113,10 +125,10 @@ def _rows(path: Path) -> Iterable[Sequence[Any]]:
             return _record_rows(pyarrow.parquet.read_table(path).to_pylist())
         case ".jsonl":
             return _record_rows([json.loads(line) for line in _content(path).split("\n") if line.strip()])
-    text = _content(path).lstrip("\n")
+    text = _PREAMBLE.sub("", _content(path)).removeprefix("# ")  # as NumPy writes a header
     first = text.partition("\n")[0]
     # The rarer first: a semicolon's file has decimal commas. NumPy writes numbers with spaces.
-    spaced = not math.isnan(sum(map(number, first.split())))
+    spaced = not math.isnan(sum(map(number, text.rstrip().rpartition("\n")[2].split()))) and " " in first
     delimiter = next((mark for mark in "\t;," if mark in first), " " if spaced else "\t")
     return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
 

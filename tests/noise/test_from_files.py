@@ -54,6 +54,8 @@ MATRIX_FILES = {
     "german.csv": "\ufeff" + FRAME.to_csv(sep=";", decimal=",", lineterminator="\r\n") + ";;;\r\n",
     "percent.csv": "70%,30%,\n,100%,\n10%,,50%",
     "numpy.txt": saved(np.savetxt, MATRIX),
+    "numpy-header.csv": saved(np.savetxt, FRAME.iloc[::-1, ::-1], delimiter=";", header="d;b, c;a"),
+    "title.csv": "sep=,\nOur raters,,,\n,,,\n" + FRAME.to_csv(),
     "numpy.npy": saved(np.save, MATRIX),
     "excel.xlsx": saved(FRAME.to_excel),
 }
@@ -87,6 +89,7 @@ LISTS = pd.DataFrame(
 SHUFFLED = LISTS.sample(frac=1, random_state=0)
 LABEL_FILES = {
     "wide.csv": (DATA, WIDE.iloc[:, ::-1].to_csv()),
+    "bare.txt": (DATA, saved(np.savetxt, NOISY)),
     "bare.npy": (DATA, saved(np.save, NOISY)),
     "one-column.csv": (DATA, "\n".join(["labels", *LISTS.labels.str.join("|"), ""])),
     "python.csv": (WITH_IDS, SHUFFLED.to_csv(index=False) + "a-test-row,unknown\n"),
