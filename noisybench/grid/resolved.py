@@ -132,4 +132,4 @@ def _protocol(settings: Settings) -> Protocol:
         )
     if settings.clean_validation and not settings.validation:
         raise InputError("--clean-validation needs a validation split. Give --validation 0.1.")
-    return Protocol(**settings.model_dump(include=set(Protocol.model_fields)) | {"select": select})
+    return Protocol.model_validate(settings.model_dump(include=set(Protocol.model_fields)) | {"select": select})
