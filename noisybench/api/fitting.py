@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from noisybench.auditing.training_data import with_decisions
 from noisybench.contracts import Task
 from noisybench.datasets.finding import find_source
 from noisybench.datasets.loading import Loaded, read
@@ -32,11 +33,13 @@ def fit(
     threshold: float | str | None = None,
     device: str = "auto",
     threads: int = 1,
+    review: str | Path | None = None,
 ) -> Training:
     """Train `method` on a file, a folder or a named dataset, with its labels as they are, and save it in `out`.
 
-    The arguments are the flags of `noisybench fit`. The result has the `model`, and in `held_out.table` each
-    label's precision and recall. Bad settings or data raise `InputError` before any training.
+    With `review`, an audit's folder, the labels follow its decisions. The arguments are the flags of `noisybench fit`.
+    The result has the `model`, and in `held_out.table` each label's precision and recall.
+    Bad settings or data raise `InputError` before any training.
     """
     folder = Path(out).expanduser()
     rules = rules_of(seed, epochs=epochs, validation=validation, threshold=threshold, device=device, threads=threads)
@@ -44,7 +47,7 @@ def fit(
     if backbone != "auto":
         BACKBONES.build(backbone)
     require_room(folder)
-    data = _load(str(dataset))
+    data = _load(str(dataset), review)
     choice = choose(data, method, backbone, rules.protocol, rules.device)
     logger.info("Training %s on %s.", choice.method.label, data.label)
 
@@ -60,10 +63,12 @@ def fit(
     return training
 
 
-def _load(spec: str) -> Loaded:
+def _load(spec: str, review: str | Path | None) -> Loaded:
     """With no test split but the data's own."""
     source = find_source(spec)
     dataset = read(source)
+    if review is not None:
+        dataset = with_decisions(source, dataset, Path(review))
     if dataset.test and not dataset.test.labels.any():
         dataset = replace(dataset, test=None, notes=(*dataset.notes, "Its test split has no label, and is not used."))
     for note in dataset.notes:

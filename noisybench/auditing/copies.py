@@ -74,7 +74,7 @@ def _own_format(rows: Rows, source: NamedFile, changed: Pairs, labels: Labels, d
 
 def _require_same(copy: Rows, rows: Rows, labels: Labels) -> None:
     """The copy may lack rows that have no label left, and labels that have become too rare, as options ask."""
-    column_of = {name: column for column, name in enumerate(rows.names)}
+    column_of = rows.column_of
     if copy.index_of.keys() <= rows.index_of.keys() and column_of.keys() >= set(copy.names):
         indices, columns = [rows.index_of[place] for place in copy.index_of], [column_of[name] for name in copy.names]
         if (

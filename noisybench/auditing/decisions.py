@@ -1,13 +1,14 @@
 """What a reviewer decided. Each line lands on its own pair of a row and a label, or is refused."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from noisybench.auditing.decision_files import decided_lines
+from noisybench.auditing.decision_files import PAIRS, SCORED, filled_lines
 from noisybench.auditing.ranking import Pairs
 from noisybench.auditing.rows import Rows
 from noisybench.auditing.sheets import cell
@@ -34,43 +35,66 @@ class Decisions:
     kept: int
 
 
-class _LineError(Exception):
+class LineError(Exception):
     pass
 
 
-def read_decisions(paths: Iterable[Path], rows: Rows) -> Decisions:
-    finder, faults = _PairFinder(rows), []
-    decided: dict[tuple[int, int], tuple[bool, str]] = {}
-    for where, cells in (line for path in paths for line in decided_lines(path)):
+class Faults:
+    """Collects those of many lines, so that one message names them all."""
+
+    def __init__(self) -> None:
+        self._found: list[str] = []
+
+    @contextmanager
+    def of(self, where: str) -> Iterator[None]:
         try:
+            yield
+        except LineError as error:
+            self._found.append(f"{where}: {error}")
+
+    def raise_any(self) -> None:
+        if faults := self._found:
+            more = [f"{len(faults) - _MOST_FAULTS:,} more lines have faults."] if len(faults) > _MOST_FAULTS else []
+            raise InputError("\n".join([*faults[:_MOST_FAULTS], *more, "No decision was applied."]))
+
+
+def read_decisions(paths: Iterable[Path], rows: Rows) -> Decisions:
+    finder, faults = PairFinder(rows), Faults()
+    decided: dict[tuple[int, int], tuple[bool, str]] = {}
+    for where, cells in (line for path in paths for line in filled_lines(path, (PAIRS,))):
+        with faults.of(where):
             pair = finder.find(cells)
-            changes = _changes(cells, bool(rows.labels[pair]))
+            changes = decided_value(cells, given := bool(rows.labels[pair])) != given
             other, other_place = decided.setdefault(pair, (changes, where))
             if other != changes:
-                raise _LineError(f"it contradicts {other_place}, on the same row and label. Empty one decision.")
-        except _LineError as error:
-            faults.append(f"{where}: {error}")
-    if faults:
-        more = [f"{len(faults) - _MOST_FAULTS:,} more lines have faults."] if len(faults) > _MOST_FAULTS else []
-        raise InputError("\n".join([*faults[:_MOST_FAULTS], *more, "No decision was applied."]))
+                raise LineError(f"it contradicts {other_place}, on the same row and label. Empty one decision.")
+    faults.raise_any()
     changed = np.array([pair for pair, (changes, _) in decided.items() if changes], np.int64).reshape(-1, 2)
     return Decisions(Pairs(*changed.T), len(decided) - len(changed))
 
 
-def _changes(cells: dict[str, str], given: bool) -> bool:
+def listed_scores(path: Path, rows: Rows) -> Iterator[tuple[tuple[int, int], float]]:
+    """Of an issues.csv. Lines that a reviewer has spoilt are passed over."""
+    finder = PairFinder(rows)
+    for _, cells in filled_lines(path, (SCORED,)):
+        with suppress(LineError, ValueError):
+            yield finder.find(cells), float(cells["score"].replace(",", "."))
+
+
+def decided_value(cells: dict[str, str], given: bool) -> bool:
     if cells["given"] and _whole_number(cells["given"]) != given:
-        raise _LineError(f"given is {cells['given']!r}, but the data has {given:d}. Type only in the decision column.")
+        raise LineError(f"given is {cells['given']!r}, but the data has {given:d}. Type only in the decision column.")
     typed = cells["decision"].lower()
     word = _WORDS.get(typed if (number := _whole_number(typed)) is None else str(number))
     if word is None:
         cause = "could be about the label or about the suggestion" if typed in _TWO_WAY else "is not a decision"
-        raise _LineError(f"{cells['decision']!r} {cause}. {_VOCABULARY}")
+        raise LineError(f"{cells['decision']!r} {cause}. {_VOCABULARY}")
     if word in ("keep", "change"):
-        return word == "change"
+        return given != (word == "change")
     value = _whole_number(cells["suggested"] if word == "accept" else word)
     if value not in (0, 1):
-        raise _LineError("accept needs a suggested value of 0 or 1. Write keep or change.")
-    return value != given
+        raise LineError("accept needs a suggested value of 0 or 1. Write keep or change.")
+    return bool(value)
 
 
 def _whole_number(text: str) -> int | None:
@@ -79,9 +103,11 @@ def _whole_number(text: str) -> int | None:
     return int(found[1]) if found else None
 
 
-class _PairFinder:
-    def __init__(self, rows: Rows) -> None:
-        self._rows = rows
+class PairFinder:
+    """With `follows_ids`, a line with a key may be from before its row moved."""
+
+    def __init__(self, rows: Rows, follows_ids: bool = False) -> None:
+        self._rows, self._follows_ids = rows, follows_ids
         self._parts = {form: number for number, name in enumerate(rows.parts) for form in (name, cell(name))}
         self._spelled: dict[str, set[int]] = {}
         """The labels that a cell may stand for: 7 is the label 7, and also what a spreadsheet makes of 007."""
@@ -93,26 +119,46 @@ class _PairFinder:
             for form in forms:
                 self._spelled.setdefault(form, set()).add(label)
 
+    def labels_spelled(self, typed: str) -> set[int]:
+        """As a person types a label: in any case, unless that tells two apart."""
+        names = enumerate(self._rows.names)
+        return self._spelled.get(typed) or {label for label, name in names if name.casefold() == typed.casefold()}
+
+    def find_row(self, cells: dict[str, str], topic: str) -> int:
+        if not (key := cells["key"].lower()):
+            self._require_id(index := self._index(cells), cells["id"])
+            return index
+        for index in self._candidates(cells):
+            if self._rows.key(index, topic, _whole_number(cells["row"])) == key:
+                return index
+        raise LineError(
+            f"its key is not that of row {cells['row']} in this audit's sample. Was it edited, were only some columns "
+            "sorted, or is it an earlier sample? If you wrote the line yourself, empty its key."
+        )
+
     def find(self, cells: dict[str, str]) -> tuple[int, int]:
-        index = self._index(cells)
-        typed, key = cells["label"], cells["key"].lower()
+        typed, key, names = cells["label"], cells["key"].lower(), self._rows.names
         spelled = self._spelled.get(typed, set())
         if not key:
-            self._require_id(index, cells["id"])
+            self._require_id(index := self._index(cells), cells["id"])
             if len(spelled) == 1:
                 return index, min(spelled)
-            names = " or ".join(repr(self._rows.names[label]) for label in sorted(spelled))
-            cause = f"the label {typed!r} could be {names}" if spelled else f"there is no label {typed!r}"
-            raise _LineError(
-                f"{cause}. Keep the key column, by which a label is found if a spreadsheet has altered it."
-            )
-        for label in spelled or (label for label, name in enumerate(self._rows.names) if _may_become(name, typed)):
-            if self._rows.key(index, label) == key:
-                return index, label
-        raise _LineError(
+            either = " or ".join(repr(names[label]) for label in sorted(spelled))
+            cause = f"the label {typed!r} could be {either}" if spelled else f"there is no label {typed!r}"
+            raise LineError(f"{cause}. Keep the key column, by which a label is found if a spreadsheet has altered it.")
+        for index in self._candidates(cells):
+            for label in spelled or (label for label, name in enumerate(names) if _may_become(name, typed)):
+                if self._rows.key(index, names[label], _whole_number(cells["row"])) == key:
+                    return index, label
+        raise LineError(
             f"its key is not that of row {cells['row']} and the label {typed!r}. Was either edited, were only some "
             "columns sorted, or has that row of the data changed? If you wrote the line yourself, empty its key."
         )
+
+    def _candidates(self, cells: dict[str, str]) -> Iterator[int]:
+        if self._follows_ids and (named := self._rows.index_by_id.get(cells["id"].removeprefix("'"))) is not None:
+            yield named
+        yield self._index(cells)
 
     def _require_id(self, index: int, typed: str) -> None:
         """In a line with no key, only the id can show that the row was miscounted, or has moved."""
@@ -120,7 +166,7 @@ class _PairFinder:
             return
         own = str(self._rows.split.ids[index])
         if typed != cell(own) and own != str(_whole_number(typed)) and not _may_become(own, typed):
-            raise _LineError(
+            raise LineError(
                 f"its id is {typed!r}, but row {self._rows.positions[index]} has the id {own!r}. Rows count from 0, "
                 "without the header."
             )
@@ -128,13 +174,13 @@ class _PairFinder:
     def _index(self, cells: dict[str, str]) -> int:
         column = self._rows.part_column
         if column and cells[column] not in self._parts:
-            raise _LineError(f"its {column} is {cells[column]!r}, and must be one of {', '.join(self._rows.parts)}.")
+            raise LineError(f"its {column} is {cells[column]!r}, and must be one of {', '.join(self._rows.parts)}.")
         position = _whole_number(cells["row"])
         if position is None:
-            raise _LineError(f"its row is {cells['row']!r}. Write a whole number with no thousands mark.")
+            raise LineError(f"its row is {cells['row']!r}. Write a whole number with no thousands mark.")
         index = self._rows.index_of.get((self._parts[cells[column]] if column else 0, position))
         if index is None:
-            raise _LineError(f"the audited data has no row {position}. Rows count from 0, without the header.")
+            raise LineError(f"the audited data has no row {position}. Rows count from 0, without the header.")
         return index
 
 

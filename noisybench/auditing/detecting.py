@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 
+from noisybench.auditing.evidence import Evidence, finite_logits, kept_inputs
 from noisybench.auditing.findings import Findings, Options
 from noisybench.auditing.ranking import rank
 from noisybench.auditing.rows import Rows
@@ -24,8 +25,6 @@ _NO_VERDICT = f"gives no suspicion scores and no corrected labels, so it cannot 
 
 
 def detect(rows: Rows, options: Options) -> Findings:
-    if rows.trusted.all():
-        raise InputError(f"{rows.data.label}: every row is trusted, so none can be flagged. Pass trusted=none.")
     device = resolve_devices(options.device)[0]
     protocol = Protocol(select="last", epochs=options.epochs, validation=0, threads=options.threads, injected=False)
     choice = choose(rows.data, options.method, options.backbone, protocol, device)
@@ -50,4 +49,8 @@ def detect(rows: Rows, options: Options) -> Findings:
     exposed = ~rows.trusted if "trusted" in method.needs() else np.ones(len(rows), bool)
     by_label, total = estimate(diagnostics.rates, rows.labels, exposed)
     ranking = rank(suspicion, rows.labels, rows.trusted)
-    return Findings(rows, name, choice.backbone.label, ranking, by_label, total, tuple(diagnostics.warnings))
+    logits = diagnostics.out_of_fold
+    if logits is None:  # the method's belief in each label, which has seen the given value
+        logits = finite_logits(np.abs(rows.labels - suspicion))
+    evidence = Evidence(suspicion, logits, kept_inputs(rows, task.inputs))
+    return Findings(rows, name, choice.backbone.label, evidence, ranking, by_label, total, tuple(diagnostics.warnings))

@@ -22,8 +22,23 @@ from noisybench.toolkit.files import write_text
 logger = logging.getLogger(__name__)
 
 RECORD, ISSUES, LABEL_SHARES, PAGE, RULE = "audit.json", "issues.csv", "label-shares.csv", "review.html", "audit.txt"
+SAMPLE, MEASURED_SHARES, SCORES = "sample.csv", "measured-shares.csv", "scores.npz"
+TASKS, INTERFACE = "label-studio.json", "label-studio.xml"
 RECORD_FORMAT = 1
-_NAMES = (RECORD, ISSUES, LABEL_SHARES, PAGE, RULE, PLAIN_TABLE, STEM)
+_NAMES = (
+    RECORD,
+    ISSUES,
+    LABEL_SHARES,
+    PAGE,
+    RULE,
+    SAMPLE,
+    MEASURED_SHARES,
+    SCORES,
+    TASKS,
+    INTERFACE,
+    PLAIN_TABLE,
+    STEM,
+)
 _DRAFT, _LOCK = ".draft-", ".audit-lock"
 
 
@@ -44,12 +59,22 @@ class Record(BaseModel):
     flagged: int
     missing_share: float | None
     spurious_share: float | None
+    """The method's own estimates, which are no measure."""
     warnings: list[str]
     summary: list[str]
     reviewed: bool = False
     """Whether the corrected copy follows a reviewer's decisions."""
+    follows_journal: bool = False
+    """Whether those are the folder's own, from which the copy can always be made again."""
+    sample_seed: int = 0
+    sample_size: int = 0
+    show: list[str] = []
     files: dict[str, str] = {}
     """The digest of each file as it was written."""
+
+    @property
+    def follows_files(self) -> bool:
+        return self.reviewed and not self.follows_journal
 
 
 class AuditFolder:
@@ -87,18 +112,20 @@ class AuditFolder:
                     _clear_if_abandoned(stale)
                 require_space(self.path, size)
                 self.path.mkdir(parents=True, exist_ok=True)
-                stack.callback(lambda: is_new and not any(self.path.iterdir()) and self.path.rmdir())
+                if is_new:
+                    stack.callback(_remove_if_empty, self.path)
                 draft = Path(tempfile.mkdtemp(prefix=_DRAFT, dir=self.path))
                 stack.callback(shutil.rmtree, draft, ignore_errors=True)
                 stack.enter_context(FileLock(draft / _LOCK))
             yield draft
 
-    def publish(self, draft: Path, record: Record) -> None:
-        """Moves the draft's files in. Any that was edited, and a reviewed copy under a new audit, is set aside."""
+    def publish(self, draft: Path, record: Record, obsolete: Iterable[str] = ()) -> None:
+        """Moves the draft's files in. Any that was edited is set aside, as is a reviewed copy that would be lost."""
         new = {path.name: _digest(path) for path in sorted(draft.iterdir()) if path.name != _LOCK}
         old = dict(self.record.files) if self.record else {}
-        loses_review = bool(self.record and self.record.reviewed and not record.reviewed)
-        replaced = dict.fromkeys([*new, *(name for name in old if name.startswith(STEM))])
+        loses_review = bool(self.record and self.record.follows_files and not record.follows_files)
+        copies = [name for name in old if name.startswith(STEM)] * any(name.startswith(STEM) for name in new)
+        replaced = dict.fromkeys([*new, *copies, *(name for name in obsolete if name in old)])
         record = record.model_copy(update={"files": {name: old[name] for name in old if name not in replaced} | new})
         with self.writing():
             write_text(draft / RECORD, record.model_dump_json(indent=2))  # the last step that needs space
@@ -130,6 +157,11 @@ def _read_record(path: Path) -> Record:
         return Record.model_validate_json(content)
     except ValidationError:
         raise InputError(f"{path} is not an audit's record. Choose another --out.") from None
+
+
+def _remove_if_empty(folder: Path) -> None:
+    if not any(folder.iterdir()):
+        folder.rmdir()
 
 
 def _clear_if_abandoned(draft: Path) -> None:

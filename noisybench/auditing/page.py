@@ -1,32 +1,27 @@
-"""The review page: one file that needs no network."""
+"""review.html: the suspects as one file that needs no server and no network."""
 
 import base64
-import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
-from PIL import Image, ImageOps
 
-from noisybench.auditing.findings import Findings, Issue
-from noisybench.auditing.rows import Rows
-from noisybench.auditing.sheets import cell, shortened
-from noisybench.auditing.summary import headline, label_table, table_notes
-from noisybench.contracts import InputError
+from noisybench.auditing.listing import Issue, Listing
+from noisybench.auditing.prose import shortened
+from noisybench.auditing.sheets import cell
+from noisybench.auditing.thumbnails import thumbnail
 from noisybench.reports.escaping import printable
-from noisybench.toolkit.pictures import read_image
 
 MOST_SHOWN, MOST_PICTURES = 2_000, 500
-_MOST_LABELS, _MOST_LABELS_OF_A_ROW = 500, 20
 _LONGEST_TEXT, _LONGEST_ID = 1_000, 100
 _THUMBNAIL = 192
 
 
-def write_page(path: Path, findings: Findings) -> None:
-    rows = findings.rows
-    most = MOST_PICTURES if rows.data.dataset.kind == "image" else MOST_SHOWN
-    cards = [_card(rows, issue) for issue in findings.issues(most)]
+def write_page(path: Path, listing: Listing, headline: Sequence[str], warnings: Sequence[str]) -> None:
+    rows = listing.rows
+    by_row = listing.by_row(MOST_PICTURES if rows.data.dataset.kind == "image" else MOST_SHOWN)
+    issues = [issue for own in by_row.values() for issue in own]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -36,47 +31,34 @@ def write_page(path: Path, findings: Findings) -> None:
     environment.filters["printable"] = printable
     page = environment.get_template("review.html").render(
         title=rows.data.label,
-        headline=headline(findings),
-        warnings=findings.other_warnings,
-        table=label_table(findings.label_lines()[:_MOST_LABELS]),
-        table_notes=table_notes(findings),
-        label_count=len(rows.names),
-        cards=cards,
-        listed=len(findings.ranking.pairs),
-        labels=sorted({(card["name"], card["label"]) for card in cards}),
+        headline=headline,
+        warnings=warnings,
+        cards=[_card(listing, index, own) for index, own in by_row.items()],
+        shown=len(issues),
+        listed=len(listing.ranking.pairs),
+        labels=sorted({(rows.names[issue.label], issue.label) for issue in issues}),
         part_column=rows.part_column or "",
         version=rows.version,
     )
     path.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _card(rows: Rows, issue: Issue) -> dict[str, Any]:
-    index, kind, ids = issue.merged, rows.data.dataset.kind, rows.split.ids
-    present = [rows.names[label] for label in np.flatnonzero(rows.labels[index])]
+def _card(listing: Listing, index: int, issues: Sequence[Issue]) -> dict[str, Any]:
+    rows, kind = listing.rows, listing.rows.data.dataset.kind
     part = rows.parts[rows.part_of[index]] if rows.part_column else ""
-    return issue._asdict() | {
-        "name": rows.names[issue.label],
+    picture = thumbnail(rows.split.inputs[index], _THUMBNAIL) if kind == "image" else b""
+    names = (rows.names[issue.label] for issue in issues)
+    return {
         "row": int(rows.positions[index]),
         "part": part,
-        "id": "" if ids is None else shortened(str(ids[index]), _LONGEST_ID),
-        "present": present[:_MOST_LABELS_OF_A_ROW] + ["…"] * (len(present) > _MOST_LABELS_OF_A_ROW),
-        "text": "" if kind == "features" else shortened(rows.split.inputs[index], _LONGEST_TEXT),
-        "picture": _thumbnail(rows.split.inputs[index]) if kind == "image" else "",
-        "key": rows.key(index, issue.label),
-        "label_cell": cell(rows.names[issue.label]),
         "part_cell": cell(part),
+        "id": shortened(rows.id(index), _LONGEST_ID),
+        "present": [(rows.column_of[name], name) for name in rows.label_names(index, listing.labels)],
+        "text": shortened(rows.described(index), _LONGEST_TEXT),
+        "picture": base64.b64encode(picture).decode(),
+        "columns": {name: shortened(values[index], _LONGEST_TEXT) for name, values in listing.shown.items()},
+        "suspects": [
+            issue._asdict() | {"name": name, "cell": cell(name), "key": rows.key(index, name)}
+            for issue, name in zip(issues, names, strict=True)
+        ],
     }
-
-
-def _thumbnail(path: str) -> str:
-    """A JPEG in base 64, or nothing if the file has become unreadable."""
-    try:
-        square = read_image(path, _THUMBNAIL)
-        with Image.open(path) as stored:
-            stored.draft(None, (_THUMBNAIL, _THUMBNAIL))
-            shape = ImageOps.exif_transpose(stored).size
-    except (InputError, OSError):
-        return ""
-    width, height = (max(round(_THUMBNAIL * side / max(shape)), 1) for side in shape)
-    square.resize((width, height)).save(content := io.BytesIO(), "JPEG", quality=75)
-    return base64.b64encode(content.getvalue()).decode()

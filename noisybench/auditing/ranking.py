@@ -64,3 +64,11 @@ def rank(suspicion: Array, observed: Labels, trusted: Labels) -> Ranking:
             places, scores = places[best], scores[best]
             floor = scores[-1] if len(scores) else floor
     return Ranking(Pairs(*np.divmod(places, width)), scores, flagged - to_remove, to_remove)
+
+
+def best_pairs(scores: Array, most: int) -> Array:
+    """The flat places of the highest scores above 0, the highest first."""
+    flat = scores.ravel()
+    floor = np.partition(flat, -most)[-most] if most < len(flat) else 0
+    places = np.flatnonzero(flat >= floor if floor > 0 else flat > 0)
+    return places[np.argsort(-flat[places], kind="stable")[:most]]

@@ -1,6 +1,7 @@
 """Every row of a dataset as one training split, and where each row came from."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,13 +11,15 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from noisybench.contracts import Array, DatasetSource, Format, InputError, Labels, Split
+from noisybench.contracts import Array, Dataset, DatasetSource, Format, InputError, Labels, Split
 from noisybench.datasets.content import array_digest
 from noisybench.datasets.loading import Loaded, read
 from noisybench.registry.catalogue import Named
 from noisybench.registry.fingerprint import digest
 
 Stamps: TypeAlias = dict[Path, tuple[int, int]]
+
+_MOST_FEATURES_SHOWN = 40
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,10 @@ class Rows:
     """One for each part, or none."""
     part_of: Array
     positions: Array
+    origins: Array
+    """Each row's place among those of all splits, one split after the other."""
+    second_labels: Labels | None
+    """The dataset's noisy labels, if it has any."""
     stamps: Stamps
     """Of the source's files, from just before they were read."""
 
@@ -70,9 +77,47 @@ class Rows:
             zip(zip(self.part_of.tolist(), self.positions.tolist(), strict=True), range(len(self)), strict=True)
         )
 
-    def key(self, index: int, label: int) -> str:
-        """Ties a line of a review to its pair and to the row's input. The letter keeps it text in a spreadsheet."""
-        pair = f"{self.part_of[index]} {self.positions[index]} {self.names[label]}".encode(errors="replace")
+    @cached_property
+    def index_by_id(self) -> dict[str, int]:
+        """Of the ids that name just one row."""
+        ids = [self.id(index) for index in range(len(self))]
+        counts = Counter(ids)
+        return {name: index for index, name in enumerate(ids) if name and counts[name] == 1}
+
+    @cached_property
+    def column_of(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names)}
+
+    def id(self, index: int) -> str:
+        """Empty if it has none. JSON can hold half a character, which UTF-8 cannot."""
+        return "" if self.split.ids is None else str(self.split.ids[index]).encode(errors="backslashreplace").decode()
+
+    def digest(self, index: int) -> str:
+        return bytes(self.data.digests["train"][index]).hex()
+
+    def label_names(self, index: int, labels: Labels | None = None) -> list[str]:
+        """Of the row as it is given, or as it is in `labels`."""
+        return [self.names[label] for label in np.flatnonzero((self.labels if labels is None else labels)[index])]
+
+    def described(self, index: int) -> str:
+        """The row's input as text: the text itself, the image's path, or the first features."""
+        if self.data.dataset.kind != "features":
+            return self.split.inputs[index]
+        values, names = self.split.inputs[[index]], self.data.dataset.columns.names
+        columns, values = (values.indices, values.data) if sparse.issparse(values) else (range(values.size), values[0])
+        if len(names) != self.split.inputs.shape[1]:
+            names = ()
+        shown = zip(columns[:_MOST_FEATURES_SHOWN], values, strict=False)
+        parts = [f"{names[column] if names else column}: {value:.6g}" for column, value in shown]
+        return ", ".join([*parts, *["…"] * (len(values) > _MOST_FEATURES_SHOWN)])
+
+    def key(self, index: int, topic: str, position: int | None = None) -> str:
+        """Ties a line of a review to its label's name and the row's place, as it is or was, and input.
+
+        The letter keeps it text in a spreadsheet.
+        """
+        position = self.positions[index] if position is None else position
+        pair = f"{self.part_of[index]} {position} {topic}".encode(errors="replace")
         return "k" + hashlib.sha256(self.data.digests["train"][index] + pair).hexdigest()[:10]
 
     def have_changed(self) -> bool:
@@ -90,19 +135,29 @@ def input_paths(source: Named[DatasetSource]) -> list[Path]:
 
 
 def read_rows(source: Named[DatasetSource]) -> Rows:
-    stamps, dataset = _stamps(source), read(source)
+    stamps = _stamps(source)
+    return replace(rows_of(source, read(source)), stamps=stamps)
+
+
+def rows_of(source: Named[DatasetSource], dataset: Dataset) -> Rows:
     splits = [split.numbered() for split in dataset.splits.values()]
     known = source.component.split_files() if isinstance(source.component, Format) else {}
     files = tuple(known[name] for name in dataset.splits) if known.keys() == dataset.splits.keys() else ()
     merged, parts = _joined(splits), tuple(file.name for file in files) or tuple(dataset.splits)
     part_of = np.repeat(np.arange(len(splits)), [len(split) for split in splits])
     assert merged.positions is not None
+    origins = np.arange(len(merged))
     # The splits of one file go back into its order, so that a split column changes no result.
     if len(known) == 1 < len(splits) and len(np.unique(merged.positions)) == len(merged):
-        merged, files, part_of = merged.take(np.argsort(merged.positions)), (known["train"],), np.zeros_like(part_of)
+        origins = np.argsort(merged.positions)
+        merged, files, part_of = merged.take(origins), (known["train"],), np.zeros_like(part_of)
         parts = (files[0].name,)
     whole = Loaded(source.label, replace(dataset, train=merged, validation=None, test=None))
-    return Rows(source, whole, parts, files, part_of, np.asarray(merged.positions), stamps)
+    second = None
+    if any(split.noisy_labels is not None for split in splits):
+        own = [split.labels if split.noisy_labels is None else split.noisy_labels for split in splits]
+        second = np.concatenate(own)[origins]
+    return Rows(source, whole, parts, files, part_of, np.asarray(merged.positions), origins, second, {})
 
 
 def _stamps(source: Named[DatasetSource]) -> Stamps:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from noisybench import __version__
-from noisybench.cli import audit, data, fit, leaderboard, listing, plot, plugin, predict, run, tune
+from noisybench.cli import audit, data, evaluate, fit, leaderboard, listing, plot, plugin, predict, review, run, tune
 
 app = typer.Typer(
     help="The benchmark for multi-label classification under label noise.",
@@ -22,8 +22,10 @@ app.command("tune")(tune.tune)
 app.command("leaderboard")(leaderboard.leaderboard)
 app.command("plot")(plot.plot)
 app.command("audit")(audit.audit)
+app.command("review")(review.review)
 app.command("fit")(fit.fit)
 app.command("predict")(predict.predict)
+app.command("evaluate")(evaluate.evaluate)
 app.command("list")(listing.list_parts)
 app.add_typer(data.app, name="data")
 app.add_typer(plugin.app, name="plugin")

@@ -27,6 +27,9 @@ _FEW_POSITIVES = 10
 def fit(
     dataset: Annotated[str, typer.Argument(help="A file, a folder or a dataset's name, with any options.")],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
+    review: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="An audit's folder: train with what its review has settled.")
+    ] = None,
     method: Annotated[str, typer.Option(metavar="NAME", help="The method, as in ilaco[alpha=0.5].")] = DEFAULT_METHOD,
     backbone: Annotated[str, typer.Option(metavar="NAME", help="The network, as in mlp[hidden=512].")] = "auto",
     seed: Annotated[int, typer.Option(metavar="N", help="Decides the held-out rows and the training.")] = 0,

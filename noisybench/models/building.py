@@ -17,7 +17,7 @@ from noisybench.evaluation.thresholds import CUTOFF_RULES
 from noisybench.models.description import Description, Part
 from noisybench.models.held_out import HeldOut, label_table
 from noisybench.models.isolation import isolated
-from noisybench.models.model import TrainedModel, needed_files
+from noisybench.models.model import TrainedModel, marks, needed_files
 from noisybench.models.model_folder import save_model
 from noisybench.models.preparing import Choice, Progress, prepare
 from noisybench.models.restoring import network_spec, rehearse_saving, require_saving_code, verify_saving
@@ -65,7 +65,9 @@ def train_model(data: Loaded, choice: Choice, seed: int, device: str, preparatio
     table = label_table(task.label_names, labels, logits, description.threshold, task.labels.sum(axis=0))
     # Copies: the state may be mapped from the cache, which the model must outlive.
     state = {name: np.array(value) for name, value in encoded.state.items()}
-    model = TrainedModel(description, weights, state)
+    used = [name for name in data.digests if name == "train" or (name == "validation" and setup.protocol.validation)]
+    seen = np.unique(np.concatenate([marks(data.digests[name]) for name in used]))
+    model = TrainedModel(description, weights, state, seen)
     return Training(model, HeldOut(table, len(labels), account), len(task.labels), outcome.warnings)
 
 

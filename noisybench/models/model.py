@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from noisybench.contracts import Array, Backbone, EncoderState, InputError, Labels, Matrix, NetworkSpec, Predictor
 from noisybench.datasets.checks import input_matrix
+from noisybench.datasets.content import row_digests
 from noisybench.evaluation.thresholds import logit
 from noisybench.models.description import Description, Part
 from noisybench.models.isolation import isolated
@@ -24,8 +25,17 @@ from noisybench.training.devices import resolve_devices
 class TrainedModel:
     """Inputs are a matrix of features in the order of `description.columns`, or a list of texts or image paths."""
 
-    def __init__(self, description: Description, weights: Mapping[str, Array], encoder_state: EncoderState) -> None:
-        self.description, self.weights, self.encoder_state = description, weights, encoder_state
+    seen: Array | None = None
+    """A mark for each input that it was trained or validated on. Release 0.1 kept none."""
+
+    def __init__(
+        self,
+        description: Description,
+        weights: Mapping[str, Array],
+        encoder_state: EncoderState,
+        seen: Array | None = None,
+    ) -> None:
+        self.description, self.weights, self.encoder_state, self.seen = description, weights, encoder_state, seen
         self._predictors: dict[str, Predictor] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -56,6 +66,12 @@ class TrainedModel:
 
     def predict(self, inputs: Matrix, *, device: str = "auto", threads: int = 1) -> Labels:
         return above(self.decision_function(inputs, device=device, threads=threads), self.threshold)
+
+    def has_seen(self, inputs: Matrix) -> Labels | None:
+        """For each row, whether its input was among those that trained the model or chose its epoch and threshold."""
+        if self.seen is None:
+            return None
+        return np.isin(marks(row_digests(self.description.kind, self._as_trained(inputs))), self.seen)
 
     def setup(self) -> Setup:
         """The method and the backbone as they were in training, or an error that says what is missing."""
@@ -107,6 +123,11 @@ class TrainedModel:
     def _trained_with(self) -> str:
         versions = ", ".join(f"{name} {version}" for name, version in self.description.versions.items())
         return f"It was trained with {versions}."
+
+
+def marks(digests: Array) -> Array:
+    """Eight bytes of each row's digest."""
+    return np.ascontiguousarray(digests).view("<u8")[::2]
 
 
 def above(logits: Array, threshold: float) -> Labels:

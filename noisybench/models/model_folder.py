@@ -21,7 +21,8 @@ from noisybench.models.model import TrainedModel
 from noisybench.toolkit.files import atomic_write, write_text
 
 DESCRIPTION, WEIGHTS, ENCODER, HELD_OUT = "model.json", "weights.safetensors", "encoder.npz", "held-out.csv"
-_FILES = (WEIGHTS, ENCODER, HELD_OUT, DESCRIPTION)
+SEEN = "seen-rows.npy"
+_FILES = (WEIGHTS, ENCODER, SEEN, HELD_OUT, DESCRIPTION)
 _HELD_OUT_HEADER = b"label,precision,recall,F1,support,predicted,correct,training_positives\n"
 
 
@@ -31,8 +32,9 @@ def require_room(folder: Path, size: int = 1) -> None:
         if folder.is_dir():
             if any(not path.name.startswith(".") for path in folder.iterdir()) and not _holds_model(folder):
                 raise InputError(f"{folder} holds other files, and no model. Give a new or an empty folder.")
-            if (folder / HELD_OUT).exists() and not (folder / HELD_OUT).read_bytes().startswith(_HELD_OUT_HEADER):
-                raise InputError(f"{folder / HELD_OUT} is not as `fit` wrote it. Move it, or give another --out.")
+            for path in (folder / HELD_OUT, folder / SEEN):
+                if path.exists() and not _is_own(path):
+                    raise InputError(f"{path} is not as `fit` wrote it. Move it, or give another --out.")
         elif os.path.lexists(folder):
             raise InputError(f"{folder} is a file, and a model is a folder. Give a new or an empty folder.")
         require_space(folder, size)
@@ -48,7 +50,10 @@ def save_model(model: TrainedModel, held_out_csv: str, folder: Path) -> None:
             _write(model, held_out_csv, partial)
             if exists:  # it may be the working folder or a mount, and may hold the user's files too
                 for name in _FILES:
-                    (partial / name).replace(folder / name)
+                    if (partial / name).exists():
+                        (partial / name).replace(folder / name)
+                    else:
+                        (folder / name).unlink(missing_ok=True)
             else:
                 partial.rename(folder)
         finally:
@@ -57,15 +62,17 @@ def save_model(model: TrainedModel, held_out_csv: str, folder: Path) -> None:
 
 def load_model(folder: Path) -> TrainedModel:
     description = _description(folder)
-    for name in (WEIGHTS, ENCODER):
+    knows_rows = SEEN in description.checksums
+    for name in (WEIGHTS, ENCODER, *[SEEN] * knows_rows):
         try:
             checksum = _checksum(folder / name)
         except OSError as error:
             raise InputError(f"{folder / name} cannot be read: {error.strerror}. Copy the whole folder.") from error
         if checksum != description.checksums.get(name):
             raise InputError(f"{folder / name} is damaged, or is another model's. Copy the folder again, or fit anew.")
+    seen = np.load(folder / SEEN, allow_pickle=False) if knows_rows else None
     with np.load(folder / ENCODER, allow_pickle=False) as stored:
-        model = TrainedModel(description, safetensors.numpy.load_file(folder / WEIGHTS), dict(stored))
+        model = TrainedModel(description, safetensors.numpy.load_file(folder / WEIGHTS), dict(stored), seen)
     model.setup()
     return model
 
@@ -75,8 +82,11 @@ def _write(model: TrainedModel, held_out_csv: str, folder: Path) -> None:
         file.write(safetensors.numpy.save(dict(model.weights)))
     with atomic_write(folder / ENCODER) as file:
         np.savez(file, allow_pickle=False, **model.encoder_state)
+    if model.seen is not None:
+        with atomic_write(folder / SEEN) as file:
+            np.save(file, model.seen, allow_pickle=False)
     write_text(folder / HELD_OUT, held_out_csv)
-    checksums = {name: _checksum(folder / name) for name in (WEIGHTS, ENCODER)}
+    checksums = {name: _checksum(folder / name) for name in (WEIGHTS, ENCODER, SEEN) if (folder / name).exists()}
     document = model.description.model_copy(update={"checksums": checksums}).model_dump(mode="json")
     write_text(folder / DESCRIPTION, json.dumps(document, indent=2) + "\n")
 
@@ -118,6 +128,12 @@ def _holds_model(folder: Path) -> bool:
         return _document(folder / DESCRIPTION).get("type") == MODEL_TYPE
     except InputError:
         return False
+
+
+def _is_own(path: Path) -> bool:
+    if path.name == HELD_OUT:
+        return path.read_bytes().startswith(_HELD_OUT_HEADER)
+    return path.name in _document(path.with_name(DESCRIPTION)).get("checksums", {})
 
 
 def _checksum(path: Path) -> str:

@@ -19,7 +19,7 @@ from scipy.special import expit
 from noisybench.contracts import Array, InputError
 from noisybench.models.disk import advice_for, require_space
 from noisybench.models.model import above
-from noisybench.models.wording import id_cell
+from noisybench.models.wording import SCORE, UNFIT_FOR_A_PLAIN_LIST, id_cell
 from noisybench.toolkit.files import atomic_write
 
 if TYPE_CHECKING:
@@ -27,14 +27,10 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-SCORE = "score_"
-"""Every label's column starts so, and can therefore be neither `id`, `labels` nor a formula."""
-
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _SUFFIXES = (*_DELIMITERS, ".jsonl", ".parquet")
 _PAIRS_AT_ONCE = 1 << 22
 _START = 20
-_UNFIT_FOR_A_PLAIN_LIST = re.compile(r"""[,;|\r\n]|^[\s=+\-@"'(\[{]""")
 
 
 @dataclass(frozen=True)
@@ -78,7 +74,7 @@ class Predictions:
         return pa.table([ids, labels, *scores], names=["id", "labels", *(SCORE + name for name in self.label_names)])
 
     def _write_delimited(self, file: BinaryIO, delimiter: str) -> None:
-        unfit = next(filter(_UNFIT_FOR_A_PLAIN_LIST.search, self.label_names), None)
+        unfit = next(filter(UNFIT_FOR_A_PLAIN_LIST.search, self.label_names), None)
         if unfit:
             logger.info("The labels are written as JSON lists, since a plain list cannot hold %r.", unfit)
         escaped = 0

@@ -5,6 +5,7 @@ import pytest
 from noisybench.contracts import Diagnostics
 from noisybench.registry.catalogue import METHODS
 from tests.auditing.scripted import AUDIT, LABELS, SCORES, TEXTS
+from tests.auditing.world import World
 
 
 @pytest.fixture
@@ -39,3 +40,11 @@ def audited(cli, tickets):
     result = cli("audit", "tickets.csv", *AUDIT)
     assert result.exit_code == 0, result.stderr
     return result
+
+
+@pytest.fixture
+def world(cli):
+    """Audited by its own scores, so that nothing trains."""
+    made = World()
+    made.audit()
+    return made

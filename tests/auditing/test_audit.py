@@ -1,7 +1,6 @@
 """`noisybench audit`, mostly with a method whose verdict is scripted."""
 
 import base64
-import html
 import io
 import json
 import re
@@ -20,13 +19,8 @@ from PIL import Image
 
 import noisybench
 from noisybench.auditing import page, ranking
-from noisybench.auditing.findings import Findings, Options
-from noisybench.auditing.folder import AuditFolder
-from noisybench.auditing.rows import read_rows
 from noisybench.auditing.shares import estimate
-from noisybench.auditing.steps import write_audit
 from noisybench.contracts import Diagnostics, InputError, Rates
-from noisybench.datasets.finding import find_source
 from noisybench.registry.catalogue import METHODS
 from tests.auditing.scripted import AUDIT, copied, decided, flat, lines, save
 from tests.support import toy_dataset
@@ -46,8 +40,8 @@ def test_it_finds_planted_errors(cli):
     assert found.spurious == pytest.approx((wrong & noisy).sum() / noisy.sum(), abs=0.06)
     assert (pd.read_csv(found.corrected).filter(like="label_") != data.labels).sum().sum() < wrong.sum() / 2
     for text in (flat(str(found)), Path("out/review.html").read_text()):
-        assert "a small share does not show that the labels are good" in text
-        assert "pulled towards the overall shares" in text
+        assert "Missing and spurious labels: not measured yet." in text
+    assert "%" not in str(found)
 
 
 def test_the_list_and_the_copy_follow_the_scores(audited):
@@ -69,11 +63,9 @@ def test_the_list_and_the_copy_follow_the_scores(audited):
     assert Path("audit/audit.txt").read_text() == audited.stdout
 
 
-def test_without_rates_no_share_is_given(cli, tickets, verdict):
+def test_without_rates_no_estimate_is_stored(cli, tickets, verdict):
     verdict(warnings=["Its model is too weak."])
-    printed = flat(cli("audit", "tickets.csv", *AUDIT).stdout)
-    assert "not known. Its model is too weak." in printed
-    assert printed.count("%") == 1  # of the pairs that are flagged
+    assert "nem: Its model is too weak." in cli("audit", "tickets.csv", *AUDIT).stderr
     assert {line["missing_share"] + line["spurious"] for line in lines("audit/label-shares.csv")} == {""}
     assert json.loads(Path("audit/audit.json").read_text())["missing_share"] is None
 
@@ -99,10 +91,7 @@ def test_a_label_without_an_estimate_does_not_spoil_the_others(cli, tickets, ver
     assert (total.given, total.missing_share, total.spurious_share) == (250, 0.5, 0)
 
     verdict(rates=Rates(np.array([1, 0.5, 0.5, 0.5, 0.5, 0.5]), np.zeros(6)))
-    printed = flat(cli("audit", "tickets.csv", *AUDIT).stdout)
-    assert "(5 of 10)" in printed
-    assert "for lack of an estimate: 1 of the given labels" in printed
-    assert "pulled towards" not in printed
+    assert noisybench.audit("tickets.csv", method="nem").missing == 0.5
 
 
 @given(st.integers(0, 1000), st.integers(1, 30), st.sampled_from([1, 4, 100]))
@@ -134,17 +123,18 @@ def test_every_file_is_covered_and_trusted_rows_are_spared(cli, verdict):
     assert Path("train.csv").read_bytes() == before
 
 
-def test_the_default_method_is_told_of_trusted_rows(cli, monkeypatch):
+def test_the_default_method_is_told_of_trusted_rows(cli, monkeypatch, caplog):
     def audit(self, task, trainer):
         return Diagnostics(corrected=task.labels, warnings=[f"It knew of {task.trusted.sum()}."])
 
     monkeypatch.setattr(METHODS.load("crossfit"), "audit", audit)
     Path("data.csv").write_text("x,trusted,labels\n1.5,1,a|b\n2.5,,b\n3.5,,a\n")
     found = noisybench.audit("data.csv")
-    assert ("It knew of 1." in flat(str(found)), found.flagged, len(found.issues)) == (True, 0, 0)
+    assert ("It knew of 1." in caplog.text, found.flagged, len(found.issues)) == (True, 0, 0)
     assert found.corrected.read_bytes() == Path("data.csv").read_bytes()
     assert "lists nothing, since no pair is suspect" in flat(str(found))
-    assert "It knew of 1." in flat(str(noisybench.audit("data.csv", method="crossfit[rounds=2]")))
+    noisybench.audit("data.csv", method="crossfit[rounds=2]")
+    assert "It knew of 1." in Path("audit/audit.txt").read_text()
 
 
 def test_a_named_dataset_gets_a_table_of_labels(cli, verdict):
@@ -287,13 +277,8 @@ def test_paths_in_options_are_found_from_another_folder(cli, tmp_path, monkeypat
         Image.new("L", (4, 4), number).save(f"pictures/{number}.png")
     Path("in.csv").write_text("image,labels\n1.png,a\n2.png,old|a\n")
     Path("map.csv").write_text("old,b\n")
-    options, source = Options(), find_source("in.csv[image_root=pictures,label_map=map.csv]")
-    rows, folder = read_rows(source), AuditFolder(Path("audit"))
-    ranked = ranking.rank(np.zeros((2, 2), np.float32), rows.labels, rows.trusted)
-    with folder.draft() as draft:
-        write_audit(
-            Findings(rows, "nem", "", ranked, *estimate(None, rows.labels, ~rows.trusted), ()), options, folder, draft
-        )
+    Path("scores.csv").write_text("a,b\n0.9,0.1\n0.9,0.9\n")
+    noisybench.audit("in.csv[image_root=pictures,label_map=map.csv]", scores="scores.csv")
     monkeypatch.chdir(tmp_path)
     Path("home").rename("moved")
     Path("moved/audit/mine.csv").write_text("row,label,decision\n0,b,add\n")
@@ -320,12 +305,9 @@ def test_the_callers_random_state_is_left_alone(cli, tickets, monkeypatch):
 def test_the_page_shows_images_in_their_own_shape(tmp_path):
     Image.new("RGBA", (800, 400)).save(tmp_path / "wide.png")
     (tmp_path / "in.csv").write_text("image,labels\nwide.png,a|b\n")
-    rows = read_rows(find_source(str(tmp_path / "in.csv")))
-    ranked = ranking.rank(np.array([[0.9, 0]], np.float32), rows.labels, rows.trusted)
-    page.write_page(
-        tmp_path / "page", Findings(rows, "nem", "", ranked, *estimate(None, rows.labels, ~rows.trusted), ())
-    )
-    [picture] = re.findall(r'base64,([^"]*)', (tmp_path / "page").read_text())
+    (tmp_path / "scores.csv").write_text("a,b\n0.1,1\n")
+    noisybench.audit(tmp_path / "in.csv", tmp_path / "audit", scores=tmp_path / "scores.csv")
+    [picture] = re.findall(r'base64,([^"]*)', (tmp_path / "audit/review.html").read_text())
     assert Image.open(io.BytesIO(base64.b64decode(picture))).size == (192, 96)
 
 
@@ -333,37 +315,4 @@ def test_the_page_is_bounded(cli, tickets, monkeypatch):
     monkeypatch.setattr(page, "MOST_SHOWN", 2)
     cli("audit", "tickets.csv", *AUDIT)
     markup = Path("audit/review.html").read_text()
-    assert (markup.count("<article"), "of the 6 in issues.csv" in markup) == (2, True)
-
-
-REVIEWER = """<script>
-const shown = () => [...document.querySelectorAll("article")].filter(card => card.offsetHeight).length;
-const set = (id, value) => {
-  const control = Object.assign(document.getElementById(id), {value, checked: value});
-  control.dispatchEvent(new Event("change", {bubbles: true}));
-  return shown();
-};
-const press = (card, value) => document.querySelectorAll(`button[value=${value}]`)[card].click();
-const counts = [shown(), set("kind", "spurious"), set("label", "0"), set("kind", ""), set("label", "")];
-press(0, "keep"); press(1, "keep"); press(1, "change"); press(2, "change"); press(2, "change"); press(4, "change");
-counts.push(set("open", true));
-HTMLAnchorElement.prototype.click = () => {};
-URL.createObjectURL = blob => blob.text().then(file => {
-  document.body.textContent = JSON.stringify({counts, file, title: document.title});
-});
-document.getElementById("download").click();
-</script>"""
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_the_page_filters_and_its_download_is_applied(cli, audited, tmp_path):
-    Path("clicked.html").write_text(Path("audit/review.html").read_text().replace("</body>", f"{REVIEWER}</body>"))
-    browser = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
-    options = [f"--user-data-dir={tmp_path / 'profile'}", "--virtual-time-budget=5000", "--dump-dom"]
-    command = [*browser, *options, (tmp_path / "clicked.html").as_uri()]
-    markup = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
-    found = json.loads(html.unescape(re.search(r"<body[^>]*>(\{.*\})", markup)[1]))
-    assert (found["counts"], found["title"]) == ([6, 2, 1, 1, 6, 3], "Audit of tickets.csv")
-    Path("decisions.csv").write_text(found["file"])
-    assert cli("audit", "--decisions", "decisions.csv").exit_code == 0
-    assert copied() == ["007|7", "<b>|=sum", "=sum|1-2", "café|7"]
+    assert (markup.count("<section"), "of the 6 in issues.csv" in markup) == (2, True)

@@ -30,6 +30,7 @@ def test_a_file_without_splits_loses_only_its_validation_rows(cli):
         "encoder.npz",
         "held-out.csv",
         "model.json",
+        "seen-rows.npy",
         "weights.safetensors",
     ]
 

@@ -120,7 +120,7 @@ def test_a_new_model_takes_the_old_ones_place_and_other_files_stay(folder):
     before = contents(folder)
     quick_fit(data, folder)
     assert noisybench.load_model(folder).description.kind == "features"
-    assert (contents(folder).keys(), data.read_bytes()) == (before.keys(), before["a.csv"])
+    assert (contents(folder).keys(), data.read_bytes()) == ({*before, "seen-rows.npy"}, before["a.csv"])
 
 
 def test_a_failed_write_leaves_things_as_they_were(folder, tmp_path, monkeypatch):
@@ -155,11 +155,12 @@ def test_a_backbones_own_files_are_found_from_anywhere_and_must_not_change(tmp_p
             noisybench.load_model(".")
 
 
-def test_a_users_own_file_in_the_place_of_the_figures_is_not_replaced(cli, folder):
-    data = write_csv(toy_table(), folder / "held-out.csv")
+@pytest.mark.parametrize("name", ["held-out.csv", "seen-rows.npy"])
+def test_a_users_own_file_beside_a_model_is_not_replaced(cli, folder, name):
+    write_csv(toy_table(), folder / name)
     before = contents(folder)
-    ran = cli("fit", data, "--out", folder, *QUICK_FLAGS)
-    assert (ran.exit_code, "held-out.csv is not as `fit` wrote it" in ran.stderr, contents(folder)) == (2, True, before)
+    ran = cli("fit", write_csv(toy_table(), "a.csv"), "--out", folder, *QUICK_FLAGS)
+    assert (ran.exit_code, f"{name} is not as `fit` wrote it" in ran.stderr, contents(folder)) == (2, True, before)
 
 
 @pytest.mark.parametrize("free", [0, 100])

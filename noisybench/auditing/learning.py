@@ -1,0 +1,67 @@
+"""The list that learns: how likely each pair is wrong, given the decisions so far, and which to ask about next."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from noisybench.auditing.evidence import Evidence, finite_logits
+from noisybench.auditing.ranking import Pairs, Ranking, best_pairs, rank
+from noisybench.auditing.settled import Settled
+from noisybench.contracts import Array, Labels
+from noisybench.toolkit.mislabelling import fit_mislabelling
+
+TRIAL = 25
+"""How many suspects of each kind are asked about, however unlikely they look."""
+_TRUST = 3.0
+
+
+def learned_suspicion(evidence: Evidence, before: Labels, checked: Labels, labels: Labels) -> Array:
+    """Rows by labels. `before` holds the labels without any decision, and `labels` with them."""
+    if evidence.logits is None or not checked.any():
+        return evidence.suspicion
+    offset = _prior(evidence.suspicion, evidence.logits, before)
+    model = fit_mislabelling(evidence.logits, before, checked, labels, evidence.inputs, offset)
+    return np.abs(model.probabilities(evidence.logits, before, evidence.inputs, offset) - before)
+
+
+def _prior(suspicion: Array, logits: Array, given: Labels) -> Array:
+    """The log-odds of a true 1: halfway between the audit's verdict and a modest trust in every given label.
+
+    Where the audit found almost no noise it is far too sure, and a few dozen decisions could not move it.
+    """
+    sign = np.where(given, np.float32(1), np.float32(-1))
+    return (logits + sign * (_TRUST - finite_logits(suspicion))) / 2
+
+
+def asked_by_kind(settled: Settled) -> Counter[bool]:
+    """By given value."""
+    return Counter(given for given, _ in settled.answers())
+
+
+def next_kind(asked: Mapping[bool, int], best: Mapping[bool, float]) -> bool:
+    """The given value to ask about, of those that have a `best` score left.
+
+    A model of the labels alone can be blind to one kind of error, and would never be told. So until a kind has had
+    its trial, it gets every third turn.
+    """
+    turns = sum(asked.values())
+    overdue = (kind for kind in best if asked[kind] < TRIAL and 3 * (asked[kind] + 1) <= turns + 1)
+    return next(overdue, max(best, key=best.__getitem__))
+
+
+def undecided_ranking(suspicion: Array, settled: Settled) -> Ranking:
+    """Best first, apart from the turns that `next_kind` gives to a kind on trial."""
+    rows, asked = settled.rows, asked_by_kind(settled)
+    suspicion = np.where(settled.checked | rows.trusted[:, None], np.float32(0), suspicion)
+    ranking = rank(suspicion, rows.labels, rows.trusted)
+    waiting = {kind: list(best_pairs(suspicion * (rows.labels == kind), 3 * TRIAL))[::-1] for kind in (False, True)}
+    first: list[int] = []
+    while min(asked[False], asked[True]) < TRIAL and all(waiting.values()):
+        kind = next_kind(asked, {kind: suspicion.flat[places[-1]] for kind, places in waiting.items()})
+        first.append(waiting[kind].pop())
+        asked[kind] += 1
+    listed = np.ravel_multi_index((ranking.pairs.indices, ranking.pairs.labels), suspicion.shape)
+    places = np.concatenate([np.array(first, int), listed[~np.isin(listed, first)]])[: len(listed)]
+    return replace(ranking, pairs=Pairs(*np.divmod(places, suspicion.shape[1])), scores=suspicion.flat[places])

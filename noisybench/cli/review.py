@@ -1,0 +1,35 @@
+"""`noisybench review`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from noisybench.cli.console import command
+
+
+@command
+def review(
+    folder: Annotated[Path, typer.Argument(help="A folder that `noisybench audit` wrote.")],
+    add: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Take a filled sample.csv or issues.csv, and serve no page. Repeatable."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the shares as JSON, and serve no page.")] = False,
+    sample: Annotated[
+        int | None, typer.Option(metavar="N", help="Write sample.csv with so many rows, and serve no page.")
+    ] = None,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="The page's port; 0 takes a free one.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
+) -> None:
+    """Check labels in your browser or from a spreadsheet: measure how many are wrong, and mend them."""
+    if add or as_json or sample is not None:
+        from noisybench.api import reviewing
+
+        found = reviewing.review(folder, add or (), sample=sample)
+        print(json.dumps(found.as_json(), indent=2) if as_json else found)
+    else:
+        from noisybench.auditing.served.server import serve
+
+        print(serve(folder, port, browser, announce=lambda address: print(address, flush=True)))
