@@ -8,17 +8,48 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from noisybench.api.arrays import corrupt, evaluate
     from noisybench.api.auditing import audit
+    from noisybench.api.datasets import load_dataset
     from noisybench.api.estimator import NoisyLabelClassifier
+    from noisybench.api.evaluating import evaluate_model
     from noisybench.api.fitting import fit
+    from noisybench.api.leaderboards import leaderboard
     from noisybench.api.predicting import load_model, predict
+    from noisybench.api.reviewing import review
     from noisybench.api.running import run
     from noisybench.api.tuning import tune
 
-__all__ = ["NoisyLabelClassifier", "audit", "corrupt", "evaluate", "fit", "load_model", "predict", "run", "tune"]
+__all__ = [
+    "NoisyLabelClassifier",
+    "audit",
+    "corrupt",
+    "evaluate",
+    "evaluate_model",
+    "fit",
+    "leaderboard",
+    "load_dataset",
+    "load_model",
+    "predict",
+    "review",
+    "run",
+    "tune",
+]
 
 # Loaded on first use, so that importing a contract or asking for --help stays quick.
-_MODULES = {"audit": "auditing", "corrupt": "arrays", "evaluate": "arrays", "run": "running", "tune": "tuning"}
-_MODULES |= {"fit": "fitting", "load_model": "predicting", "predict": "predicting", "NoisyLabelClassifier": "estimator"}
+_MODULES = {
+    "NoisyLabelClassifier": "estimator",
+    "audit": "auditing",
+    "corrupt": "arrays",
+    "evaluate": "arrays",
+    "evaluate_model": "evaluating",
+    "fit": "fitting",
+    "leaderboard": "leaderboards",
+    "load_dataset": "datasets",
+    "load_model": "predicting",
+    "predict": "predicting",
+    "review": "reviewing",
+    "run": "running",
+    "tune": "tuning",
+}
 
 
 def __getattr__(name: str) -> Any:

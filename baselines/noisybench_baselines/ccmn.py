@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from noisybench.contracts import Diagnostics, Fitted, Step, Task, Trainer, UnsupportedError, option
+from noisybench.contracts import Diagnostics, Fitted, Stage, Step, Task, Trainer, UnsupportedError, option
 from noisybench.toolkit.flip_rates import Channel
 from noisybench.toolkit.rate_methods import RateMethod
 
@@ -60,10 +60,12 @@ class Ccmn(RateMethod):
         channel = Channel.of(rates, trainer)
         loss = pairwise_loss if self.form == "pairwise" else per_label_loss
 
-        def objective(step: Step) -> Tensor:
-            if step.epoch < self.warmup:
-                return per_label_loss(step.logits, step.targets).mean()
-            return loss(step.logits, unbiased_targets(step.targets, channel)).mean()
+        def unbiased_loss(logits: Tensor, targets: Tensor) -> Tensor:
+            return loss(logits, unbiased_targets(targets, channel))
 
-        model = trainer.train(objective, warmup=self.warmup, memory={})
+        def objective(step: Step) -> Tensor:
+            return (per_label_loss if step.epoch < self.warmup else unbiased_loss)(step.logits, step.targets).mean()
+
+        stage = Stage(first_loss=None if self.warmup else unbiased_loss)
+        model = trainer.train(objective, warmup=self.warmup, memory={}, stage=stage)
         return Fitted(model, Diagnostics(rates=rates, warnings=warnings))

@@ -11,7 +11,7 @@ import math
 import numpy as np
 from torch import Tensor, nn
 
-from noisybench.contracts import Diagnostics, Fitted, Labels, Model, Rates, Step, Task, Trainer, option
+from noisybench.contracts import Diagnostics, Fitted, Labels, Model, Rates, Stage, Step, Task, Trainer, option
 from noisybench.toolkit.correction import ON_LOGITS, LossName
 from noisybench.toolkit.losses import ASL_THRESHOLD
 from noisybench.toolkit.rate_methods import RateMethod
@@ -78,6 +78,6 @@ class Coteaching(RateMethod):
             first, second = exchanged_losses(first, second, forget_rate(final, step.epoch, self.ramp))
             return first + second
 
-        epoch = trainer.train(objective, network=pair, memory={}).epoch
+        epoch = trainer.train(objective, network=pair, memory={}, stage=Stage(first_loss=ON_LOGITS[self.loss])).epoch
         diagnostics = Diagnostics(rates=rates, facts={"forget rate": final}, warnings=warnings)
         return Fitted(Model(pair.first, trainer, epoch), diagnostics)

@@ -13,7 +13,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from noisybench.contracts import Array, Diagnostics, Fitted, Method, Need, Rates, Step, Task, Trainer, option
+from noisybench.contracts import Array, Diagnostics, Fitted, Method, Need, Rates, Stage, Step, Task, Trainer, option
 from noisybench.toolkit.correction import (
     ON_LOGITS,
     ON_PROBABILITIES,
@@ -89,7 +89,10 @@ class Glc(Method):
         def objective(step: Step) -> Tensor:
             return flip_corrected_loss(step.logits, step.targets, gold[step.rows], channel, self.loss).mean()
 
-        return Fitted(trainer.train(objective, memory={}), Diagnostics(rates=rates, warnings=warnings))
+        stage = Stage(
+            first_loss=lambda z, targets: ON_PROBABILITIES[self.loss](channel.observed_probability(z), targets)
+        )
+        return Fitted(trainer.train(objective, memory={}, stage=stage), Diagnostics(rates=rates, warnings=warnings))
 
     def silver_on_gold(self, task: Task, trainer: Trainer, loss: LossName) -> tuple[Tensor, Tensor]:
         """The silver network's probabilities for the gold rows, and those rows' labels."""

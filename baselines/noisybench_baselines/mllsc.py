@@ -5,12 +5,13 @@ stays one only from τ₊ upwards, and an observed negative becomes one from τ�
 Tensors are [rows, labels].
 """
 
+from functools import partial
 from typing import Literal
 
 import torch
 from torch import Tensor
 
-from noisybench.contracts import Diagnostics, Fitted, Method, Step, Task, Trainer, option
+from noisybench.contracts import Diagnostics, Fitted, Method, Stage, Step, Task, Trainer, option
 from noisybench.toolkit.focal import focal_margin
 from noisybench.toolkit.losses import bce
 
@@ -50,7 +51,8 @@ class Mllsc(Method):
         def objective(step: Step) -> Tensor:
             return self.loss(step.logits, step.targets, step.epoch).mean()
 
-        model = trainer.train(objective, warmup=self.warmup, memory={})
+        stage = Stage(first_loss=partial(self.loss, epoch=0))
+        model = trainer.train(objective, warmup=self.warmup, memory={}, stage=stage)
         logits = trainer.infer(model.network, to_host=True)
         corrected = self.corrected(logits, torch.tensor(task.labels)).bool().numpy()
         dropped = (task.labels & ~corrected).sum() / max(task.labels.sum(), 1)

@@ -17,6 +17,7 @@ from noisybench_baselines.mpvae_network import Branch, MpvaeBackbone, MpvaeNetwo
 
 _EPSILON = 1e-6
 _STEEPNESS = 5
+_AUTHORS_SAMPLES = 100
 
 
 def sampled_probabilities(probit_means: Tensor, shifts: Tensor) -> Tensor:
@@ -72,6 +73,9 @@ class Mpvae(Method):
     def skip_reason(self, backbone: Backbone) -> str | None:
         reads = backbone.encodes_to()
         return None if reads == "vectors" else f"its network reads vectors, and this backbone encodes to {reads}"
+
+    def is_reduced(self) -> bool:
+        return self.samples < _AUTHORS_SAMPLES
 
     def own_backbone(self, backbone: Backbone) -> Backbone:
         return MpvaeBackbone(source=backbone, dropout=self.dropout)

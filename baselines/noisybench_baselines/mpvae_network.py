@@ -88,7 +88,7 @@ class MpvaeBackbone(Backbone):
     input_kinds = ("features", "text", "image")
 
     source: SerializeAsAny[Backbone]
-    """Only its encoder and its feed are used."""
+    """Only its encoder, its feed and its weight averaging are used."""
     dropout: float
 
     def encoder(self, kind: InputKind) -> Encoder:
@@ -104,4 +104,5 @@ class MpvaeBackbone(Backbone):
         return MpvaeNetwork(spec, self.dropout)
 
     def recipe(self) -> Recipe:
-        return Recipe(epochs=25, learning_rate=1e-3, weight_decay=1e-5, schedule="cosine")
+        averaging = self.source.recipe().averaging  # as the other methods of its board have it
+        return Recipe(epochs=25, learning_rate=1e-3, weight_decay=1e-5, schedule="cosine", averaging=averaging)

@@ -19,7 +19,7 @@ from noisybench.toolkit.anchors import dual_t_rates
 from noisybench.toolkit.flip_rates import invertible
 from noisybench.toolkit.losses import bce
 from noisybench.toolkit.mixtures import high_component_posterior
-from noisybench.toolkit.reweighting import WarmUp, train_reweighted, warm_up
+from noisybench.toolkit.reweighting import WarmUp, median_rates, train_reweighted, warm_up
 from noisybench.toolkit.seeds import stream_seed
 
 Aggregation = Literal["weighted", "plain"]
@@ -111,11 +111,12 @@ class MultiT(Method):
     aggregation: Aggregation = option(
         "weighted", "weighted, as in the authors' code, or plain, as in their paper", search=["weighted", "plain"]
     )
+    median: bool = option(False, "Not the authors': give every label the median of the labels' rates")
 
     def fit(self, task: Task, trainer: Trainer) -> Fitted:
         warm, losses = self.warm_up(task, trainer)
         estimated, routes = self.estimate(task, warm.probabilities, losses)
-        rates, warnings = invertible(estimated)
+        rates, warnings = invertible(median_rates(estimated) if self.median else estimated)
         model = train_reweighted(trainer, warm.network, rates)
         return Fitted(model, Diagnostics(rates=rates, facts=routes, warnings=warnings))
 

@@ -8,7 +8,7 @@ Training then goes on with each pair's BCE weighted by P(true = ỹ | x) / P(obs
 from noisybench.contracts import Diagnostics, Fitted, Method, Task, Trainer, option
 from noisybench.toolkit.anchors import Anchor, anchor_rates
 from noisybench.toolkit.flip_rates import invertible
-from noisybench.toolkit.reweighting import train_reweighted, warm_up
+from noisybench.toolkit.reweighting import median_rates, train_reweighted, warm_up
 
 
 class ReweightT(Method):
@@ -31,8 +31,10 @@ class ReweightT(Method):
         "The most extreme row, or the one at the 97th percentile, which fails on labels rarer than 3%",
         search=["max", "percentile"],
     )
+    median: bool = option(False, "Not the authors': give every label the median of the labels' rates")
 
     def fit(self, task: Task, trainer: Trainer) -> Fitted:
         warm = warm_up(task, trainer, self.warmup)
-        rates, warnings = invertible(anchor_rates(warm.probabilities, self.anchor))
+        estimated = anchor_rates(warm.probabilities, self.anchor)
+        rates, warnings = invertible(median_rates(estimated) if self.median else estimated)
         return Fitted(train_reweighted(trainer, warm.network, rates), Diagnostics(rates=rates, warnings=warnings))

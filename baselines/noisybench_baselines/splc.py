@@ -4,9 +4,11 @@ The loss is the focal margin loss. The correction is decided anew in each batch 
 Every observed positive is believed. Tensors are [rows, labels].
 """
 
+from functools import partial
+
 from torch import Tensor
 
-from noisybench.contracts import Method, Predictor, Step, Task, Trainer, option
+from noisybench.contracts import Method, Predictor, Stage, Step, Task, Trainer, option
 from noisybench.toolkit.focal import focal_margin
 
 
@@ -35,4 +37,6 @@ class Splc(Method):
         def objective(step: Step) -> Tensor:
             return self.loss(step.logits, step.targets, step.epoch).mean()
 
-        return trainer.train(objective, warmup=self.warmup, memory={})
+        return trainer.train(
+            objective, warmup=self.warmup, memory={}, stage=Stage(first_loss=partial(self.loss, epoch=0))
+        )

@@ -15,7 +15,7 @@ from noisybench.contracts.metric import Metric, RankMetric, Scored
 from noisybench.contracts.new_rows import InputColumns, ModelInputs, NewRows
 from noisybench.contracts.noise import NoiseContext, NoiseModel, Rates
 from noisybench.contracts.task import Checked, Need, Regulators, Task
-from noisybench.contracts.trainer import Model, Objective, Observer, Stage, Step, Trainer
+from noisybench.contracts.trainer import Model, Objective, Observer, PairLoss, Stage, Step, Trainer
 
 __all__ = [
     "Array",
@@ -51,6 +51,7 @@ __all__ = [
     "NoiseModel",
     "Objective",
     "Observer",
+    "PairLoss",
     "PairScores",
     "Predictor",
     "RankMetric",

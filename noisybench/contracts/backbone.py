@@ -5,10 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from noisybench.contracts.arrays import Array, Matrix
 from noisybench.contracts.component import Component
@@ -24,7 +24,7 @@ EncoderState: TypeAlias = dict[str, Array]
 
 
 class Recipe(BaseModel):
-    """How the trainer optimises a network, with Adam."""
+    """How the trainer optimises a network."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -33,7 +33,7 @@ class Recipe(BaseModel):
     learning_rate: float = 2e-3
     betas: tuple[float, float] = (0.9, 0.999)
     weight_decay: float = 0.0
-    """Coupled L2, on matrices only."""
+    """On matrices only: L2, or with AdamW decoupled."""
     schedule: Literal["constant", "one-cycle", "cosine"] = "constant"
     clip_norm: float | None = None
     patience: PositiveInt | None = None
@@ -42,6 +42,16 @@ class Recipe(BaseModel):
     average_from: int = 0
     """The first epoch, counted from 0, whose weights join the average."""
     ema_decay: float = 0.9997
+    optimiser: Literal["adam", "adamw", "sgd"] = "adam"
+    momentum: float = Field(default=0.9, ge=0, lt=1)
+    """Of SGD. The one-cycle schedule moves it between 0.95 and 0.85, as it does Adam's first beta."""
+    nesterov: bool = False
+    patience_steps: int = Field(default=0, ge=0)
+    """Lengthens `patience` to at least this many steps: an epoch of a small dataset is too short to judge by."""
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """An older pickle lacks the newer fields."""
+        super().__setstate__(state | {"__dict__": vars(Recipe()) | state["__dict__"]})
 
 
 class Encoder(Component):

@@ -15,7 +15,7 @@ from noisybench.contracts.dataset import InputKind
 from noisybench.contracts.diagnostics import Diagnostics, Fitted, Predictor
 from noisybench.contracts.errors import UnsupportedError
 from noisybench.contracts.task import Need, Task
-from noisybench.contracts.trainer import Model, Step, Trainer
+from noisybench.contracts.trainer import Model, Stage, Step, Trainer
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -69,6 +69,10 @@ class Method(Component):
         """Why the method cannot run on the grid's backbone or on this machine, if it cannot."""
         return None
 
+    def is_reduced(self) -> bool:
+        """Whether it runs at cheaper settings than its authors', as `departures` says. Boards mark it."""
+        return False
+
     def nominal_threshold(self) -> float:
         """The probability above which the method's authors call a label positive."""
         return 0.5
@@ -108,4 +112,5 @@ class LossMethod(Method):
             loss = binary_cross_entropy_with_logits if step.epoch < self.warmup else self.loss
             return loss(step.logits, step.targets).mean()
 
-        return trainer.train(objective, warmup=self.warmup, memory={})
+        stage = Stage(first_loss=None if self.warmup else self.loss)
+        return trainer.train(objective, warmup=self.warmup, memory={}, stage=stage)

@@ -1,6 +1,7 @@
 """The network that a backbone builds."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from torch import Tensor, nn
 
@@ -23,3 +24,7 @@ class Network(nn.Module, ABC):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.head(self.features(inputs))
+
+    def plain_chain(self) -> Sequence[nn.Module]:
+        """The layers that `forward` calls in order, if it does nothing else. The trainer has a fast path for some."""
+        return ()

@@ -46,9 +46,16 @@ class Step(ABC):
     def draw(self, rows: Array) -> Step:
         """A further batch of the given rows, for objectives that pair or mix batches."""
 
+    def second_view(self) -> Step:
+        """The same rows, augmented anew. Where the backbone augments nothing, the two differ by dropout alone."""
+        return self.draw(self.rows.cpu().numpy())
+
 
 Objective: TypeAlias = Callable[[Step], "Tensor"]
 """A batch to its scalar loss."""
+
+PairLoss: TypeAlias = Callable[["Tensor", "Tensor"], "Tensor"]
+"""[batch, labels] logits and 0/1 targets to the loss of each pair."""
 
 Observer: TypeAlias = Callable[["nn.Module", int], None]
 """Called with the network and the epoch's number after each epoch."""
@@ -72,6 +79,8 @@ class Stage:
     """Dicts of `params`, and perhaps `lr` and `weight_decay`, for parts that learn at their own rate."""
     on_gradients: Callable[[list[nn.Parameter]], None] | None = None
     """Called between the backward pass and the update."""
+    first_loss: PairLoss | None = None
+    """The objective's loss in its first epoch, if not BCE. An untrained network's outputs start at its optimum."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,6 @@ class TunableBackbone(Backbone):
 
     def recipe(self) -> Recipe:
         changes = self.model_dump(include=set(TunableBackbone.model_fields), exclude_none=True)
-        if self.patience == 0:
-            changes["patience"] = None
+        if self.patience is not None:
+            changes |= {"patience": self.patience or None, "patience_steps": 0}
         return self.usual_recipe().model_copy(update=changes)

@@ -9,7 +9,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from noisybench.contracts import Model, Objective, Step, Task, Trainer, UnsupportedError
+from noisybench.contracts import Model, Objective, Stage, Step, Task, Trainer, UnsupportedError
 from noisybench.toolkit import losses
 
 LossName = Literal["bce", "asl"]
@@ -50,7 +50,8 @@ def train_silver(task: Task, trainer: Trainer, loss: LossName, epochs: int) -> M
     """A network of the untrusted rows, which learns what the noise makes of each input."""
     if task.trusted.all():
         raise UnsupportedError("every row is trusted, so there is no noise for it to estimate")
-    return trainer.train(plain_objective(loss), rows=~task.trusted, epochs=epochs, memory={})
+    objective, stage = None if loss == "bce" else plain_objective(loss), Stage(first_loss=ON_LOGITS[loss])
+    return trainer.train(objective, rows=~task.trusted, epochs=epochs, memory={}, stage=stage)
 
 
 def train_gold(task: Task, trainer: Trainer, matrix: Tensor, loss: LossName) -> Model:

@@ -6,6 +6,7 @@ Shapes: N rows, L labels.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -69,6 +70,11 @@ def warm_up(
         stage=Stage(recipe={"patience": None}, score=score if validates else None),
     )
     return WarmUp(model.network, logits.cpu().double().sigmoid().numpy())
+
+
+def median_rates(rates: Rates) -> Rates:
+    """The labels' median for every label: a rare label's own estimate is mostly chance."""
+    return Rates(*(np.full(np.shape(rate), np.median(rate)) for rate in (rates.missing, rates.spurious)))
 
 
 def train_reweighted(trainer: Trainer, network: nn.Module, rates: Rates) -> Model:

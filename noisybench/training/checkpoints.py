@@ -49,7 +49,7 @@ class Checkpoints:
             return
         parts = {**_live(loop, memory), "best": loop.best, "average": loop.average.weights}
         if loop.finished:
-            del parts["adam"]
+            del parts["optimiser"]
         arrays = {
             f"{part}/{name}": value.cpu().numpy() for part, values in parts.items() for name, value in values.items()
         }
@@ -78,4 +78,4 @@ class Checkpoints:
 
 def _live(loop: Loop, memory: Mapping[str, Tensor]) -> dict[str, Mapping[str, Tensor]]:
     remembered = {name: value.detach() for name, value in memory.items()}
-    return {"network": changing(loop.source.network), "adam": loop.optimiser.state(), "memory": remembered}
+    return {"network": changing(loop.source.network), "optimiser": loop.optimiser.state(), "memory": remembered}

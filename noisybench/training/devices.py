@@ -51,6 +51,13 @@ def _fault(device: str) -> str | None:
     return None
 
 
+def seed_torch(seed: int, device: torch.device) -> None:
+    """Only the generators in use: `torch.manual_seed` takes a millisecond to queue the seeding of absent GPUs."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed_all(seed)
+
+
 class Precision:
     """bfloat16 on GPUs that have it, float16 on older ones, float32 on the CPU."""
 

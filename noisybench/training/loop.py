@@ -10,8 +10,10 @@ from torch import nn
 
 from noisybench.contracts import Array, DivergedError, Objective, Observer
 from noisybench.toolkit.seeds import stream, stream_seed
+from noisybench.training.devices import seed_torch
 from noisybench.training.optimiser import Optimiser
-from noisybench.training.steps import StepSource
+from noisybench.training.perceptron import Masks
+from noisybench.training.steps import BatchStep, StepSource, Streams
 from noisybench.training.weights import Average, Weights, restore, snapshot
 
 
@@ -27,7 +29,8 @@ class History:
 @dataclass
 class Loop:
     source: StepSource
-    objective: Objective
+    objective: Objective | None
+    """None is mean BCE."""
     optimiser: Optimiser
     average: Average
     plan: Callable[[int, np.random.Generator], Sequence[Array]]
@@ -61,14 +64,17 @@ class Loop:
     def _descend(self, epoch: int) -> float:
         # Every stream starts anew from (seed, epoch): all methods see the same batches, and
         # nothing that ran before, or was interrupted, can shift them.
-        torch.manual_seed(stream_seed(self.seed, "dropout", epoch))
+        seed_torch(stream_seed(self.seed, "dropout", epoch), self.source.device)
         plan = self.plan(epoch, stream(self.seed, "order", epoch))
-        draws, augmentation = stream(self.seed, "objective", epoch), stream(self.seed, "augmentation", epoch)
+        draws, augmentation, masks = (stream(self.seed, use, epoch) for use in ("objective", "augmentation", "masks"))
         self.source.network.train()
         losses = []
-        for index, step in enumerate(self.source.steps(plan, epoch, draws, augmentation)):
-            loss = self.objective(step)
-            self.optimiser.descend(loss, (epoch + index / len(plan)) / self.epochs)
+        for index, step in enumerate(self.source.steps(plan, epoch, Streams(draws, augmentation, Masks(masks)))):
+            loss, progress = (self.objective or BatchStep.mean_bce)(step), (epoch + index / len(plan)) / self.epochs
+            if self.objective or loss.requires_grad:
+                self.optimiser.descend(loss, progress)
+            else:
+                self.optimiser.update(progress)
             self.average.after_step(epoch)
             losses.append(loss.detach())
         mean = torch.stack(losses).mean().item()  # the epoch's only wait for the device

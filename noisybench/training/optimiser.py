@@ -1,4 +1,4 @@
-"""Adam with a recipe's schedule, decay and clipping."""
+"""Adam, AdamW or SGD, with a recipe's schedule, decay and clipping."""
 
 import math
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
+from torch.optim.adamw import adamw
+from torch.optim.sgd import sgd
 
 from noisybench.contracts import Recipe, Stage
 from noisybench.training.loss_scale import LossScale
@@ -15,11 +17,12 @@ _ONE_CYCLE_RISE = 0.2
 
 
 def schedule(recipe: Recipe, progress: float) -> tuple[float, float]:
-    """The share of the peak learning rate, and Adam's β₁, when `progress` of the training is done."""
+    """The share of the peak learning rate, and the momentum or β₁, when `progress` of the training is done."""
+    momentum = recipe.momentum if recipe.optimiser == "sgd" else recipe.betas[0]
     if recipe.schedule == "constant":
-        return 1.0, recipe.betas[0]
+        return 1.0, momentum
     if recipe.schedule == "cosine":
-        return _anneal(1, 0, progress), recipe.betas[0]
+        return _anneal(1, 0, progress), momentum
     if progress < _ONE_CYCLE_RISE:
         phase = progress / _ONE_CYCLE_RISE
         return _anneal(1 / 25, 1, phase), _anneal(0.95, 0.85, phase)
@@ -46,20 +49,13 @@ def _groups(network: nn.Module, recipe: Recipe, stage: Stage) -> list[dict[str, 
 
 
 class Optimiser:
-    """Calls torch's fused Adam as a function: its Adam class imports the compiler, which takes seconds."""
+    """Calls torch's fused optimisers as functions: their classes import the compiler, which takes seconds."""
 
     def __init__(self, network: nn.Module, recipe: Recipe, stage: Stage, scale: LossScale | None = None) -> None:
         self.recipe, self.scale, self.on_gradients = recipe, scale, stage.on_gradients
         self.groups = _groups(network, recipe, stage)
         self.parameters = [parameter for group in self.groups for parameter in group["params"]]
-        self.moments = {
-            parameter: (
-                torch.zeros_like(parameter),
-                torch.zeros_like(parameter),
-                torch.zeros((), device=parameter.device),
-            )
-            for parameter in self.parameters
-        }
+        self.moments = {each: self._new_moments(_in_memory_order(each, each)) for each in self.parameters}
         network.zero_grad()
 
     def state(self) -> dict[str, Tensor]:
@@ -71,42 +67,47 @@ class Optimiser:
         }
 
     def descend(self, loss: Tensor, progress: float) -> None:
-        overflowed = None
         if self.scale:
             (loss * self.scale.factor).backward()
-            overflowed = self.scale.unscale([each.grad for each in self.parameters if each.grad is not None])
+            self.update(progress, self.scale.unscale([each.grad for each in self.parameters if each.grad is not None]))
         else:
             loss.backward()
+            self.update(progress)
+
+    def update(self, progress: float, overflowed: Tensor | None = None) -> None:
+        """One step, by the gradients that are on the parameters."""
         if self.on_gradients:
             self.on_gradients(self.parameters)
         if self.recipe.clip_norm:
             nn.utils.clip_grad_norm_(self.parameters, self.recipe.clip_norm)
-        self._update(progress, overflowed)
+        share, momentum = schedule(self.recipe, progress)
+        with torch.no_grad():
+            for group in self.groups:
+                if moved := [parameter for parameter in group["params"] if parameter.grad is not None]:
+                    rates = {"lr": group["lr"] * share, "weight_decay": group["weight_decay"]}
+                    self._move(moved, momentum, fused=True, found_inf=overflowed, maximize=False, **rates)
         for parameter in self.parameters:
             parameter.grad = None
 
-    @torch.no_grad()
-    def _update(self, progress: float, overflowed: Tensor | None) -> None:
-        share, momentum = schedule(self.recipe, progress)
-        for group in self.groups:
-            moved = [parameter for parameter in group["params"] if parameter.grad is not None]
-            if not moved:
-                continue
-            means, squares, steps = map(list, zip(*(self.moments[parameter] for parameter in moved), strict=True))
-            adam(
-                moved,
-                [parameter.grad for parameter in moved],
-                means,
-                squares,
-                [],
-                steps,
-                fused=True,
-                found_inf=overflowed,
-                amsgrad=False,
-                beta1=momentum,
-                beta2=self.recipe.betas[1],
-                lr=group["lr"] * share,
-                weight_decay=group["weight_decay"],
-                eps=EPSILON,
-                maximize=False,
-            )
+    def _new_moments(self, like: Tensor) -> tuple[Tensor, ...]:
+        if self.recipe.optimiser == "sgd":
+            return (torch.zeros_like(like),)
+        return torch.zeros_like(like), torch.zeros_like(like), torch.zeros((), device=like.device)
+
+    def _move(self, moved: list[Any], momentum: float, **shared: Any) -> None:
+        recipe = self.recipe
+        values = [_in_memory_order(each, each) for each in moved]
+        gradients = [_in_memory_order(each, each.grad).contiguous() if each.ndim == 2 else each.grad for each in moved]
+        means, *others = map(list, zip(*(self.moments[parameter] for parameter in moved), strict=True))
+        if recipe.optimiser == "sgd":
+            kept = means if momentum else [None] * len(moved)
+            sgd(values, gradients, kept, momentum=momentum, dampening=0, nesterov=recipe.nesterov, **shared)
+        else:
+            rule, (squares, steps) = adamw if recipe.optimiser == "adamw" else adam, others
+            shared |= {"beta1": momentum, "beta2": recipe.betas[1], "eps": EPSILON, "amsgrad": False}
+            rule(values, gradients, means, squares, [], steps, **shared)
+
+
+def _in_memory_order(parameter: Tensor, values: Tensor) -> Tensor:
+    """The fused kernels walk their tensors in memory order, so a matrix that lies transposed is passed so."""
+    return values.T if parameter.ndim == 2 and not parameter.is_contiguous() else values

@@ -2,13 +2,13 @@
 
 import math
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from noisybench.contracts import (
     Array,
@@ -23,27 +23,27 @@ from noisybench.contracts import (
     Observer,
     Recipe,
     Stage,
-    Step,
     Task,
     Trainer,
 )
 from noisybench.contracts.network import Network
-from noisybench.toolkit.feeds import matrix_feed, plan_on_device
+from noisybench.toolkit.feeds import SparseFeed, matrix_feed, plan_on_device
 from noisybench.toolkit.seeds import stream, stream_seed
 from noisybench.training import watching
 from noisybench.training.checkpoints import Checkpoints
-from noisybench.training.devices import Precision
+from noisybench.training.devices import Precision, seed_torch
 from noisybench.training.loop import History, Loop
 from noisybench.training.optimiser import Optimiser
+from noisybench.training.perceptron import Perceptron
+from noisybench.training.sparse_rows import is_thin, sparse_batches
+from noisybench.training.start import start_at_optimum
 from noisybench.training.steps import StepSource
 from noisybench.training.weights import Average, twin
 
+_MOST_TARGETS_MADE_DENSE = 10_000_000
+
 Selection = Callable[[Labels, Array], float]
 """Validation labels and logits to the score by which a checkpoint is chosen."""
-
-
-def _mean_bce(step: Step) -> Tensor:
-    return binary_cross_entropy_with_logits(step.logits, step.targets)
 
 
 class SharedTrainer(Trainer):
@@ -90,29 +90,36 @@ class SharedTrainer(Trainer):
     ) -> Model:
         stage = stage or Stage()
         network = self.network() if network is None else network.to(self.device)
+        if stage.first_loss:
+            start_at_optimum(network, stage.first_loss, self._spec.label_prior, self.device)
         source, rows = self._source(network, targets, rows, stage)
+        if source.perceptron:
+            source.perceptron.lay_out_by_input(source.thin_inputs is not None)
         follows_protocol = epochs is None or stage.select
         unaveraged = {} if follows_protocol else {"averaging": "off"}
-        recipe = Recipe.model_validate({**self.recipe.model_dump(), **unaveraged, **stage.recipe})
+        literal = {"patience_steps": 0} if "patience" in stage.recipe else {}
+        recipe = Recipe.model_validate({**self.recipe.model_dump(), **unaveraged, **literal, **stage.recipe})
         length = max(recipe.epochs if epochs is None else epochs, warmup + 1)
         score = stage.score or (self._validate if follows_protocol and self._selection else None)
-        steps = length * math.ceil(len(rows) / recipe.batch_size)
+        batches = math.ceil(len(rows) / recipe.batch_size)
         loop = Loop(
             source=source,
-            objective=objective or _mean_bce,
+            objective=objective,
             optimiser=Optimiser(network, recipe, stage, self._precision.loss_scale(network)),
-            average=Average(network, recipe, max(recipe.average_from, warmup), steps),
+            average=Average(network, recipe, max(recipe.average_from, warmup), length * batches),
             plan=stage.plan or (lambda epoch, rng: source.inputs.plan(rows, recipe.batch_size, rng)),
             score=score,
             observers=observers,
             epochs=length,
             warmup=warmup,
-            patience=recipe.patience,
+            patience=recipe.patience and max(recipe.patience, math.ceil(recipe.patience_steps / batches)),
             seed=self._task.seed,
         )
         stateless = not (objective or observers or stage.plan or stage.score or stage.on_gradients)
         watched = stage.inputs is None and watching.is_watched()
         self._run(loop, {} if memory is None and stateless else memory, watched)
+        if source.perceptron:
+            source.perceptron.lay_out_by_input(False)
         return Model(network, self, loop.history.chosen)
 
     @torch.no_grad()
@@ -138,13 +145,20 @@ class SharedTrainer(Trainer):
         was_training = network.training
         network.eval()
         outputs = torch.empty(0)
-        for place, batch in zip(places, feed.batches(plan, None), strict=True):
-            output = self._precision.run(function or network, batch).to(device)
+        for place, output in zip(places, self._outputs(function or network, feed, inputs, plan), strict=True):
             if not len(outputs):
-                outputs = output.new_empty(len(wanted), *output.shape[1:])
-            outputs.index_copy_(0, place, output)
+                outputs = output.new_empty(len(wanted), *output.shape[1:], device=device)
+            outputs.index_copy_(0, place, output.to(device))
         network.train(was_training)
         return outputs if np.array_equal(wanted, rows) else outputs[plan_on_device([asked], device)[0]]
+
+    def _outputs(
+        self, function: Callable[[Tensor], Tensor], feed: Feed, inputs: Matrix, plan: Sequence[Array]
+    ) -> Iterator[Tensor]:
+        perceptron = Perceptron.of(function) if isinstance(function, Network) and _reads_thin(feed, inputs) else None
+        if perceptron and not perceptron.hooked:
+            return (perceptron.forward(batch, None)[0] for batch in sparse_batches(inputs, plan))
+        return (self._precision.run(function, batch) for batch in feed.batches(plan, None))
 
     def _run(self, loop: Loop, memory: Mapping[str, Tensor] | None, watched: bool) -> None:
         """Without `memory`, a method may hold state that a checkpoint would miss, so none is kept."""
@@ -180,7 +194,12 @@ class SharedTrainer(Trainer):
         if not len(rows):
             raise ValueError("There are no rows to train on.")
         inputs = self._training_feed if stage.inputs is None else matrix_feed(stage.inputs, self.device)
-        return StepSource(network, inputs, matrix_feed(given, self.device), self.device, self._precision), rows
+        if sparse.issparse(given) and math.prod(given.shape) <= _MOST_TARGETS_MADE_DENSE:
+            given = given.toarray()
+        perceptron, matrix = Perceptron.of(network), self._task.inputs if stage.inputs is None else stage.inputs
+        thin = matrix if perceptron and _reads_thin(inputs, matrix) else None
+        feeds = inputs, matrix_feed(given, self.device)
+        return StepSource(network, *feeds, self.device, self._precision, perceptron, thin), rows
 
     def _validate(self, network: nn.Module) -> float:
         assert self._selection is not None
@@ -208,7 +227,11 @@ class SharedTrainer(Trainer):
         seed = stream_seed(self._task.seed, "between", len(self.histories))
         random.seed(seed)
         np.random.seed(seed)
-        torch.manual_seed(seed)
+        seed_torch(seed, self.device)
+
+
+def _reads_thin(feed: Feed, inputs: Matrix) -> bool:
+    return type(feed) is SparseFeed and is_thin(inputs)
 
 
 def _row_numbers(rows: Array) -> Array:

@@ -47,6 +47,8 @@ class Average:
         self.decay = min(recipe.ema_decay, max(0.0, 1 - 10 / total_steps))
         self.weights: Weights = {}
         self.count = 0
+        self._parameters = {name: value for name, value in network.named_parameters() if value.requires_grad}
+        self._has_buffers = any(True for _ in network.buffers())
 
     def after_step(self, epoch: int) -> None:
         if self.kind == "ema" and epoch >= self.first_epoch:
@@ -56,12 +58,14 @@ class Average:
         if self.kind == "swa" and epoch >= self.first_epoch:
             self._move(1 / (self.count + 1))
 
+    @torch.no_grad()
     def _move(self, share: float) -> None:
         self.count += 1
         if not self.weights:
             self.weights = snapshot(self.network)
             return
-        for name, value in changing(self.network).items():
+        # A module may replace a buffer, so only the parameters are looked up once.
+        for name, value in (changing(self.network) if self._has_buffers else self._parameters).items():
             if value.is_floating_point():
                 self.weights[name].lerp_(value, share)
             else:

@@ -1,8 +1,10 @@
 """The `linear` and `mlp` backbones."""
 
+from collections.abc import Sequence
+
 from torch import Tensor, nn
 
-from noisybench.contracts import Encoder, InputKind, NetworkSpec, option
+from noisybench.contracts import Encoder, InputKind, NetworkSpec, Recipe, option
 from noisybench.contracts.network import Network
 from noisybench.toolkit.backbones import TunableBackbone
 from noisybench.toolkit.layers import Dropout, prior_head
@@ -26,12 +28,23 @@ class Perceptron(Network):
     def new_head(self) -> nn.Module:
         return prior_head(self.feature_size, self.label_prior)
 
+    def plain_chain(self) -> Sequence[nn.Module]:
+        unchanged = (
+            type(self) is Perceptron
+            and type(self.body) is nn.Sequential
+            and not {"forward", "features"} & {*vars(self)}
+        )
+        return [*self.body, self.head] if unchanged else ()
+
 
 class Linear(TunableBackbone):
     input_kinds = ("features", "text")
 
     dimensions: int = option(512, "Text and wide sparse features are reduced to this; 0 keeps them sparse", ge=0)
     input_dropout: float = option(0.2, "Dropout on the input", ge=0, lt=1)
+
+    def usual_recipe(self) -> Recipe:
+        return Recipe(averaging="ema", patience=5, patience_steps=150)
 
     def encoder(self, kind: InputKind) -> Encoder:
         return (TfidfEncoder if kind == "text" else FeatureEncoder)(dimensions=self.dimensions)

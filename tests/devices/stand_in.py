@@ -40,7 +40,7 @@ class StandIn(TorchDispatchMode):
         if masked or to_host or operation in _SIZED_BY_VALUES or operation is aten._local_scalar_dense:
             self.waits += [function] * self.in_step
             return self._on_made_up_values(function, arguments, keywords, to_host)
-        if operation is aten._fused_adam_:
+        if operation in (aten._fused_adam_, aten._fused_adamw_, aten._fused_sgd_):
             self.steps += 1
             return None
         return function(*arguments, **keywords)

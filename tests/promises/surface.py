@@ -58,7 +58,10 @@ def _members(kind):
             for name in sorted({*vars(ancestor), *inspect.get_annotations(ancestor)}):
                 if name == "__call__" or not name.startswith(("_", "model_", "set_fit_request", "set_score_request")):
                     member = getattr(kind, name, None)
-                    yield name, {"parameters": parameters(member)} if inspect.isroutine(member) else {}
+                    yield (
+                        name,
+                        {"parameters": parameters(member)} if inspect.isroutine(member) and callable(member) else {},
+                    )
 
 
 def parameters(function):

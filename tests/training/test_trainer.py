@@ -5,14 +5,15 @@ import pytest
 import torch
 from scipy import sparse
 
-from noisybench.contracts import DivergedError, Recipe, Stage
+from noisybench.authoring.toy_data import toy_data
+from noisybench.contracts import DivergedError, Method, Recipe, Stage
 from noisybench.toolkit.losses import bce
 from noisybench.training import checkpoints, loss_scale
 from noisybench.training.checkpoints import Checkpoints
 from noisybench.training.loss_scale import LossScale
 from noisybench.training.optimiser import Optimiser, schedule
 from noisybench.training.trainer import SharedTrainer
-from tests.support import prepare
+from tests.support import prepare, train
 
 
 def make_trainer(scores=None, saves=None, **recipe):
@@ -51,6 +52,14 @@ def test_a_warm_up_epoch_is_never_chosen():
 def test_early_stopping():
     model, seen = weights_after_each_epoch(make_trainer([0.1, 0.5, 0.5, 0.4, 0.9], epochs=5, patience=2)[0])
     assert (model.epoch, len(seen)) == (1, 4)
+
+
+def test_short_epochs_lengthen_the_patience_unless_a_stage_sets_its_own():
+    def epochs_run(**keywords):  # of 5 steps each
+        trainer, _ = make_trainer([1] * 9, epochs=9, patience=2, patience_steps=16)
+        return len(weights_after_each_epoch(trainer, **keywords)[1])
+
+    assert (epochs_run(), epochs_run(stage=Stage(recipe={"patience": 2}))) == (5, 3)
 
 
 @pytest.mark.parametrize("scores", [None, [1, 2, 3, 4]])
@@ -119,18 +128,29 @@ def test_a_loss_that_is_not_finite_stops_the_training():
 
 
 @pytest.mark.parametrize("scaled", [False, True])
-def test_the_optimiser_equals_torchs_adam_with_decay_on_matrices_only(scaled):
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("Adam", {}),
+        ("AdamW", {}),
+        ("SGD", {"momentum": 0.8}),
+        ("SGD", {"momentum": 0.8, "nesterov": True}),
+        ("SGD", {"momentum": 0}),
+    ],
+)
+def test_the_optimisers_equal_torchs_with_decay_on_matrices_only(scaled, kind, options):
     ours, inputs = torch.nn.Linear(4, 3), torch.randn(8, 4)
     theirs = copy.deepcopy(ours)
-    recipe = Recipe(learning_rate=0.1, weight_decay=0.5, clip_norm=0.2)
+    recipe = Recipe(learning_rate=0.1, weight_decay=0.5, clip_norm=0.2, optimiser=kind.lower(), **options)
     optimiser = Optimiser(ours, recipe, Stage(), LossScale(torch.device("cpu")) if scaled else None)
-    adam = torch.optim.Adam([{"params": [theirs.weight], "weight_decay": 0.5}, {"params": [theirs.bias]}], 0.1)
+    groups = [{"params": [theirs.weight], "weight_decay": 0.5}, {"params": [theirs.bias], "weight_decay": 0}]
+    reference = getattr(torch.optim, kind)(groups, 0.1, **options)
     for _ in range(5):
         optimiser.descend(ours(inputs).square().mean(), 0)
-        adam.zero_grad()
+        reference.zero_grad()
         theirs(inputs).square().mean().backward()
         torch.nn.utils.clip_grad_norm_(theirs.parameters(), 0.2)
-        adam.step()
+        reference.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
@@ -191,3 +211,24 @@ def test_an_interrupted_training_ends_like_an_uninterrupted_one(tmp_path, monkey
     resumed = attempt(tmp_path)
     assert np.array_equal(resumed[0], whole[0])
     assert resumed[1:] == (whole[1], epochs_rerun)
+
+
+def test_a_second_view_has_the_same_rows_with_another_augmentation(tmp_path):
+    pytest.importorskip("timm")
+
+    class TwoViews(Method):
+        def fit(self, task, trainer):
+            def objective(step):
+                other = step.second_view()
+                seen.append(
+                    (step.rows.equal(other.rows), step.targets.equal(other.targets), step.inputs.equal(other.inputs))
+                )
+                return (step.logits - other.logits).square().mean()
+
+            return trainer.train(objective)
+
+    seen = []
+    train(
+        TwoViews(), toy_data("image", tmp_path, rows=20), "timm[model=test_resnet,pretrained=false,size=32]", epochs=2
+    )
+    assert seen == [(True, True, False)] * 2

@@ -1,0 +1,60 @@
+"""Where a network's outputs start: at the constant that is best under the loss that it is about to learn by.
+
+A label's frequency is that constant for BCE alone. From there, a loss such as ASL must first move every output far,
+and it bends the features to do so.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from noisybench.contracts import Array, PairLoss
+from noisybench.contracts.network import Network
+
+_LOGITS = np.linspace(-14, 8, 221)
+_GRID_ERROR = 0.005
+
+
+def start_at_optimum(network: nn.Module, loss: PairLoss, prior: Array, device: torch.device) -> None:
+    """Moves each linear head whose bias still holds the labels' frequencies, and so has not been trained."""
+    frequency = torch.as_tensor(prior).logit().float()
+    heads = [module.head for module in network.modules() if isinstance(module, Network)]
+    biases = [head.bias for head in heads if isinstance(head, nn.Linear) and head.bias is not None]
+    if fresh := [bias for bias in biases if bias.shape == frequency.shape and bias.cpu().float().equal(frequency)]:
+        best = torch.from_numpy(best_constants(loss, prior, device))
+        for bias in fresh:
+            bias.detach().copy_(best)
+
+
+def best_constants(loss: PairLoss, prior: Array, device: torch.device) -> Array:
+    """[L] logits. A label keeps its frequency if its loss has no finite optimum, or depends on other pairs.
+
+    It goes by the loss's gradient and not its value, since training does: a focal weight may carry no gradient.
+    """
+    rng, frequency = np.random.default_rng(0), np.log(prior / (1 - prior))
+    mixed, other = rng.random((2, len(_LOGITS), len(prior))) < np.array([0.5, 0.2])[:, None, None]
+    first, second, check = (_slopes(loss, targets, device) for targets in (mixed, ~mixed, other))
+    positive, negative = np.where(mixed, first, second), np.where(mixed, second, first)
+    if not np.allclose(check, np.where(other, positive, negative), rtol=1e-3, atol=1e-6 * np.abs(check).max()):
+        return frequency
+    slopes = prior * positive + (1 - prior) * negative
+    # The last step downhill; the slope crosses 0 within the next.
+    last = slopes.cumsum(axis=0).argmin(axis=0)
+    inside = (last > 0) & (last < len(_LOGITS) - 1)
+    before, after = (slopes[np.where(inside, last, 0) + step, np.arange(len(prior))] for step in (0, 1))
+    inside &= (before < 0) & (after > 0)
+    share = np.divide(before, before - after, out=np.zeros_like(before), where=inside)
+    best = _LOGITS[last] + share * (_LOGITS[1] - _LOGITS[0])
+    # A loss that begins as BCE must start exactly where BCE does, whatever the grid's error.
+    return np.where(inside & (np.abs(best - frequency) > _GRID_ERROR), best, frequency)
+
+
+def _slopes(loss: PairLoss, targets: Array, device: torch.device) -> Array:
+    def placed(values: Array) -> Tensor:
+        return torch.tensor(np.broadcast_to(values, targets.shape), dtype=torch.float32, device=device)
+
+    logits = placed(_LOGITS[:, None]).requires_grad_()
+    total = loss(logits.clone(), placed(targets)).mean()
+    if not total.requires_grad:  # the training will say what is wrong with such a loss
+        return np.zeros(targets.shape)
+    return torch.autograd.grad(total, logits, materialize_grads=True)[0].cpu().double().numpy()
