@@ -99,7 +99,7 @@ class Overall:
     def comparisons(self) -> dict[tuple[Entrant, str], Comparison]:
         """The whole table errs at the test's level: half of it is the main metric's, and the others share the rest."""
         tests = {
-            (entrant, metric): mean_of_strata(strata, self._usual_variances[metric])
+            (entrant, metric): mean_of_strata(strata, *self._usual_variances[metric])
             for metric, by_entrant in self._strata.items()
             for entrant, strata in by_entrant.items()
         }
@@ -136,15 +136,10 @@ class Overall:
         }
 
     @cached_property
-    def _usual_variances(self) -> dict[str, dict[str, float]]:
-        """By metric and dataset, the median over the methods."""
-        return {
-            metric: {
-                dataset: median(strata[dataset].variance for strata in by_entrant.values() if dataset in strata)
-                for dataset in {dataset for strata in by_entrant.values() for dataset in strata}
-            }
-            for metric, by_entrant in self._strata.items()
-        }
+    def _usual_variances(self) -> dict[str, list[dict[str, float]]]:
+        """For each metric: the median over its methods and, as there may be only one, over the whole table."""
+        everywhere = _median_variances(strata for each in self._strata.values() for strata in each.values())
+        return {metric: [_median_variances(each.values()), everywhere] for metric, each in self._strata.items()}
 
     @cached_property
     def _contenders(self) -> list[Entrant]:
@@ -170,7 +165,7 @@ class Overall:
         apart = {at: {s: own - theirs[at][s] for s, own in ours[at].items() if s in theirs[at]} for at in ours}
         if not all(apart.values()):
             return None
-        found, p = mean_of_strata(_by_dataset(apart), self._usual_variances[self.main_metric])
+        found, p = mean_of_strata(_by_dataset(apart), *self._usual_variances[self.main_metric])
         # To be called the best, the leader must pass every one of these tests, so they need no correction.
         p = p if found.seeds >= FEWEST_SEEDS else None
         return Comparison(found, p, p, 1)
@@ -229,3 +224,8 @@ def _by_dataset(differences: Differences) -> dict[str, Stratum]:
     """A dataset's conditions share each seed's split and starting weights, so they are no further samples."""
     datasets = grouped(differences, lambda condition: condition.dataset)
     return {dataset: stratum([differences[condition] for condition in own]) for dataset, own in datasets.items()}
+
+
+def _median_variances(tests: Iterable[Mapping[str, Stratum]]) -> dict[str, float]:
+    by_dataset = grouped((item for strata in tests for item in strata.items()), lambda item: item[0])
+    return {dataset: median(each.variance for _, each in own) for dataset, own in by_dataset.items()}

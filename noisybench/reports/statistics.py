@@ -62,8 +62,8 @@ def stratum(conditions: Sequence[Mapping[int, float]]) -> Stratum:
     return Stratum(fmean(means), error**2 if error > _ROUNDING else 0.0, min(map(len, conditions)))
 
 
-def mean_of_strata(strata: Mapping[K, Stratum], usual: Mapping[K, float]) -> tuple[Estimate, float | None]:
-    """With the two-sided p of a mean of 0, by Welch's t. `usual` gives each stratum's variance in like tests.
+def mean_of_strata(strata: Mapping[K, Stratum], *usual: Mapping[K, float]) -> tuple[Estimate, float | None]:
+    """With the two-sided p of a mean of 0, by Welch's t. `usual` are the strata's variances in like tests.
 
     When the noisiest stratum looks quiet by chance, the error is too small and Satterthwaite's degrees of freedom
     too many, both at once. So they are held to those that the usual variances give.
@@ -75,7 +75,7 @@ def mean_of_strata(strata: Mapping[K, Stratum], usual: Mapping[K, float]) -> tup
     error = math.sqrt(sum(variances.values())) / len(strata)
     if seeds == 1 or not error:
         return Estimate(mean, None, seeds), None
-    freedom = min(_satterthwaite(strata, each) for each in (variances, usual) if any(each[key] for key in strata))
+    freedom = min(_satterthwaite(strata, each) for each in (variances, *usual) if any(each[key] for key in strata))
     p = 2 * float(stdtr(freedom, -abs(mean) / error))
     return Estimate(mean, float(stdtrit(freedom, 0.975)) * error, seeds), p
 

@@ -84,8 +84,8 @@ def equal_methods(rng, methods, spreads, rates, blanks):
 
 @pytest.mark.parametrize(
     ("methods", "spreads", "rates", "boards"),
-    [(2, [1, 3], 2, 400), (6, [1, 1, 1, 1, 10], 1, 150)],
-    ids=["as in the README", "one dataset is far noisier"],
+    [(2, [1, 3], 2, 250), (1, [1, 10], 1, 500), (6, [1, 1, 1, 1, 10], 1, 100)],
+    ids=["as in the README", "one method, and a far noisier dataset", "many of each"],
 )
 def test_among_equal_methods_about_5_percent_of_boards_or_fewer_declare_any_difference(methods, spreads, rates, boards):
     rng, blanks, declared = np.random.default_rng(0), {}, 0

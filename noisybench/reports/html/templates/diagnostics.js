@@ -2,7 +2,7 @@
 
 const COUNT_SCALES = ["automatic", "linear", "logarithmic"];
 const RARE_SHARE = 0.05;
-const OWN_FIGURES = "The method's own estimates and counts, made without knowing which labels are wrong:";
+const OWN_FIGURES = "The method's own estimates and counts, not measurements of the injected noise.";
 const MOST_LETTERS = 14;
 const SMALLEST_NAME = 10;
 
