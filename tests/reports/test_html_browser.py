@@ -96,11 +96,12 @@ addEventListener("load", () => setTimeout(() => {
   seen.reloaded = chosen();
   const hidden = (box) => box.scrollWidth - box.clientWidth;
   seen.hiddenPixels = Math.max(...[...document.querySelectorAll(".scroll:has(.board)")].map(hidden));
-  addEventListener("popstate", () => {
+  const finish = () => {
     const textContent = JSON.stringify({ ...seen, back: chosen() });
     document.body.replaceChildren(Object.assign(document.createElement("output"), { textContent }));
-  });
-  history.back();
+  };
+  addEventListener("popstate", finish);
+  location.hash ? history.back() : finish();
 }));
 }</script>"""
 
