@@ -129,7 +129,7 @@ def ranking_scope(ranking: Ranking) -> str:
 
 def footnotes(board: Board) -> list[str]:
     notes = [note for record in board.records for note in record.notes]
-    found = [*_unfinished(board), *_not_compared(board), *_test_gaps(board), *code_notes(board)]
+    found = [*_unfinished(board), *_not_compared(board), *_test_gaps(board), *_older_code(board)]
     return list(dict.fromkeys([*found, *notes]))
 
 
@@ -177,7 +177,7 @@ def _test_gaps(board: Board) -> Iterator[str]:
         yield f"Labels without a test positive, left out of mAP and CF1: {labels:,} of {total:,}."
 
 
-def code_notes(board: Board) -> Iterator[str]:
+def _older_code(board: Board) -> Iterator[str]:
     for block in board.blocks:
         for row in block.rows:
             if older := board.older_seeds(row):
