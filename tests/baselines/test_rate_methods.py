@@ -189,3 +189,11 @@ def test_what_the_observers_gathered_survives_an_interruption(method, stop, tmp_
         fit(setup, task, encoded.state, report=interrupt, checkpoints=tmp_path)
     resumed, whole = fit(setup, task, encoded.state, checkpoints=tmp_path), fit(setup, task, encoded.state)
     np.testing.assert_array_equal(resumed.validation_scores, whole.validation_scores)
+
+
+@pytest.mark.parametrize("method", ["reweight-t", "multi-t"])
+def test_the_median_option_gives_every_label_the_median_rates(method):
+    own, shared = (train(f"{method}[median={median}]").outcome.diagnostics.rates for median in ("false", "true"))
+    assert len(set(own.missing)) > 1
+    assert shared.missing == pytest.approx(np.median(own.missing))
+    assert shared.spurious == pytest.approx(np.median(own.spurious))

@@ -130,6 +130,13 @@ def test_the_optional_columns(load, labels_of):
     assert dataset.validation.noisy_labels is None
 
 
+def test_a_file_with_only_noisy_labels_is_told_what_it_lacks(refusal):
+    message = refusal("text,noisy_labels\na few words,cat\nsome other words,dog\n")
+    assert "no reference labels" in message
+    assert "labels=noisy_labels" in message
+    assert "\n" not in message
+
+
 def test_noisy_zero_one_columns_are_matched_by_name(load, labels_of, refusal):
     content = "text,cat,dog,noisy_dog,noisy_cat\na,1,0,1,0\nb,1,1,0,1\n"
     assert labels_of(load(content), matrix="noisy_labels") == [["dog"], ["cat"]]

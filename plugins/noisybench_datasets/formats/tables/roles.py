@@ -150,6 +150,11 @@ class _Choice:
                 )
         if len(named) > 1:
             raise column_fault(self.table, f"the labels could be in any of {listed(named)}. Pass labels={named[0]}.")
+        if not named and (noisy := self.chosen.get("noisy_labels")):
+            raise InputError(
+                f"{self.table.path} has noisy labels in {listed(noisy)}, but no reference labels to score against. Add "
+                f"them and pass labels=COLUMN, or pass labels={'+'.join(noisy)} to audit or fit the noisy ones."
+            )
         if not named:
             raise column_fault(self.table, f"which column holds the labels? {_LABELS_HOW}")
         return named
