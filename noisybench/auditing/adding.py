@@ -1,4 +1,4 @@
-"""`review --add`: from filled spreadsheets to entries of the journal."""
+"""`review --add`: from filled spreadsheets and Label Studio's exports to entries of the journal."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +9,8 @@ from noisybench.auditing.checked_rows import right_labels
 from noisybench.auditing.decision_files import PAIRS, WHOLE_ROWS, filled_lines
 from noisybench.auditing.decisions import Faults, LineError, PairFinder, decided_value
 from noisybench.auditing.journal import Entry
+from noisybench.auditing.label_studio import exported_labels
+from noisybench.auditing.rows import Rows
 from noisybench.auditing.state import State
 
 
@@ -51,13 +53,15 @@ def add_files(state: State, paths: Sequence[Path]) -> Added:
 
 def _answers(state: State, path: Path, faults: Faults) -> dict[int, _Answer]:
     rows, sample, answers = state.rows, state.sample, dict[int, _Answer]()
+    if path.suffix.lower() == ".json":
+        exported = exported_labels(path, rows).items()
+        return {index: _Answer(_whole(right, rows), is_whole=True) for index, right in exported}
     finder, listed = PairFinder(rows, follows_ids=True), set(sample.order[: sample.size].tolist())
     for where, cells in filled_lines(path, (PAIRS, WHOLE_ROWS)):
         with faults.of(where):
             if is_whole := "correct" in cells:
                 index = finder.find_row(cells, sample.topic)
-                right = right_labels(cells["correct"], index, rows, finder)
-                values = {label: label in right for label in range(len(rows.names))}
+                values = _whole(right_labels(cells["correct"], index, rows, finder), rows)
             else:
                 index, label = finder.find(cells)
                 values = {label: decided_value(cells, bool(rows.labels[index, label]))}
@@ -69,6 +73,10 @@ def _answers(state: State, path: Path, faults: Faults) -> dict[int, _Answer]:
             answer.is_whole |= is_whole
             answer.is_sampled |= is_whole and (bool(cells["key"]) or index in listed)
     return answers
+
+
+def _whole(right: set[int], rows: Rows) -> dict[int, bool]:
+    return {label: label in right for label in range(len(rows.names))}
 
 
 def _new_entries(state: State, answers: Sequence[tuple[int, _Answer]]) -> Iterator[Entry]:

@@ -143,7 +143,7 @@ class AuditFolder:
             yield
         except OSError as error:
             is_open = isinstance(error, PermissionError)  # as Windows refuses a file that a spreadsheet shows
-            advice = "Close any of its files that is open, or give another --out." if is_open else advice_for(error)
+            advice = advice_for(error, "close any of its files that is open, or " * is_open + "use another folder")
             raise InputError(f"Cannot write to {self.path}: {error.strerror or error}. {advice}") from error
 
 

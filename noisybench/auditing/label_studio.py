@@ -1,13 +1,22 @@
-"""The suspects as tasks that Label Studio imports, with the labelling interface that shows them."""
+"""The suspects as tasks that Label Studio imports, the interface that shows them, and its export of the answers."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 from xml.sax.saxutils import quoteattr
 
+from noisybench.auditing.folder import INTERFACE
 from noisybench.auditing.listing import Issue, Listing
+from noisybench.auditing.rows import Rows, read_rows
+from noisybench.contracts import InputError
+from noisybench.datasets.finding import find_source
+from noisybench.models.wording import counted, some
+from noisybench.registry.specs import Spec
 from noisybench.reports.escaping import printable
+
+logger = logging.getLogger(__name__)
 
 _MOST_SUSPECTS = 2_000
 _LOCAL_FILES = "/data/local-files/?d="
@@ -31,6 +40,28 @@ def write_tasks(tasks: Path, interface: Path, listing: Listing) -> None:
     interface.write_text("\n".join(lines), encoding="utf-8", errors="replace")
 
 
+def exported_labels(path: Path, rows: Rows) -> dict[int, set[int]]:
+    """By row, the labels of each submitted task."""
+    source = find_source(Spec(str(path), {"id": "key", "text": "suspects", "labels": _CHOICES}))
+    export, index_of = read_rows(source), {_key(rows, index): index for index in range(len(rows))}
+    column_of = {printable(name): column for name, column in rows.column_of.items()}
+    for note in export.data.dataset.notes:
+        logger.info("%s: %s", path, note)
+    if unknown := [name for name in export.names if name not in column_of]:
+        raise InputError(f"{path}: the audited data has no label {some(unknown)}. Use the audit's {INTERFACE}.")
+    if others := sum(export.id(task) not in index_of for task in range(len(export))):
+        raise InputError(f"{path} has {counted(others, 'task')} on no row of the audited data. Is it another's export?")
+    return {
+        index_of[export.id(task)]: set(map(column_of.__getitem__, export.label_names(task)))
+        for task in range(len(export))
+    }
+
+
+def _key(rows: Rows, index: int) -> str:
+    """It holds the row's place only if no id tells the row."""
+    return rows.key(index, f"\ntask {rows.id(index)}", 0 if rows.id(index) in rows.index_by_id else None)
+
+
 def _task(listing: Listing, index: int, issues: list[Issue], kind: str) -> dict[str, Any]:
     """The row's labels go in as a prediction: an annotation would count as someone's finished work."""
     rows, content = listing.rows, listing.rows.described(index)
@@ -40,6 +71,7 @@ def _task(listing: Listing, index: int, issues: list[Issue], kind: str) -> dict[
         "suspects": "; ".join(suspects),
         "row": int(rows.positions[index]),
         "row_id": rows.id(index),
+        "key": _key(rows, index),
         **({"row_part": rows.parts[rows.part_of[index]]} if rows.part_column else {}),
     }
     if listing.shown:

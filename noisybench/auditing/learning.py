@@ -1,5 +1,6 @@
 """The list that learns: how likely each pair is wrong, given the decisions so far, and which to ask about next."""
 
+import itertools
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,6 +15,7 @@ from noisybench.toolkit.mislabelling import fit_mislabelling
 
 TRIAL = 25
 """How many suspects of each kind are asked about, however unlikely they look."""
+_REMEMBERED = 1_000
 _TRUST = 3.0
 
 
@@ -36,8 +38,8 @@ def _prior(suspicion: Array, logits: Array, given: Labels) -> Array:
 
 
 def asked_by_kind(settled: Settled) -> Counter[bool]:
-    """By given value."""
-    return Counter(given for given, _ in settled.answers())
+    """Of the latest suspects, by given value. A kind that has long been passed over so gets a new trial."""
+    return Counter(given for given, _ in itertools.islice(settled.answers(), _REMEMBERED))
 
 
 def next_kind(asked: Mapping[bool, int], best: Mapping[bool, float]) -> bool:

@@ -84,6 +84,8 @@ def copy_lines(copy: Copy, folder: Path, rule: str) -> Iterator[str]:
     counts = f"Labels added: {copy.added:,}. Labels removed: {copy.removed:,}."
     if copy.emptied:
         counts += f" That leaves {counted(len(copy.emptied), 'label')} on no row: {some(copy.emptied)}."
+    if copy.dataset and copy.dataset != (folder / copy.name).as_posix():
+        counts += f" Read it as {shlex.quote(copy.dataset)}."
     return wrapped([f"{folder / copy.name} is {what}. Its rule: {rule}. {counts}"])
 
 

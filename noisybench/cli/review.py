@@ -14,7 +14,7 @@ def review(
     folder: Annotated[Path, typer.Argument(help="A folder that `noisybench audit` wrote.")],
     add: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Take a filled sample.csv or issues.csv, and serve no page. Repeatable."),
+        typer.Option(metavar="FILE", help="A filled sample.csv or issues.csv; serves no page. Repeatable."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the shares as JSON, and serve no page.")] = False,
     sample: Annotated[

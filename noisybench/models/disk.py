@@ -19,6 +19,6 @@ def require_space(folder: Path, least: int = 1) -> None:
         raise OSError(errno.ENOSPC, f"{os.strerror(errno.ENOSPC)} ({sizes})")
 
 
-def advice_for(error: OSError) -> str:
+def advice_for(error: OSError, otherwise: str = "give another --out") -> str:
     is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return "Free some space, or give another --out." if is_full else "Give another --out."
+    return f"Free some space, or {otherwise}." if is_full else f"{otherwise.capitalize()}."

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import noisybench
-from tests.auditing.scripted import AUDIT, TEXTS, flat, lines
+from tests.auditing.scripted import AUDIT, TEXTS, copied, flat, lines, save
 from tests.auditing.world import NAMES
 
 
@@ -94,3 +94,20 @@ def test_the_tasks_fit_their_interface_and_hold_the_labels_as_predictions(audite
     assert (result["from_name"], result["to_name"]) == (choices.get("name"), choices.get("toName"))
     assert result["value"] == {"choices": ["1-2", "=sum"]}
     assert [choice.get("value") for choice in choices] == ["007", "1-2", "7", "<b>", "=sum", "café"]
+
+
+def test_label_studios_export_of_the_tasks_is_added_also_after_the_rows_moved(cli, audited):
+    def exported(task, number, choices):
+        answer = task["predictions"][0]["result"][0] | {"value": {"choices": choices}}
+        annotations = [] if choices is None else [{"completed_by": 1, "result": [answer] * bool(choices)}]
+        return task | {"id": number, "annotations": annotations}
+
+    tasks = json.loads(Path("audit/label-studio.json").read_text())
+    Path("export.json").write_text(
+        json.dumps(list(map(exported, tasks, range(1, 5), (["7", "café"], [], None, ["<b>"]))))
+    )
+    save("tickets.csv", lines("tickets.csv")[::-1])
+    cli("audit", "tickets.csv", *AUDIT)
+    result = cli("review", "audit", "--add", "export.json", "--json")
+    assert (result.exit_code, copied()) == (0, ["<b>", "=sum|1-2", "", "7|café"]), result.stderr
+    assert json.loads(result.stdout)["checked_rows"] == 0

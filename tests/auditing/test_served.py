@@ -140,7 +140,7 @@ def test_images_and_features_are_on_their_cards(cli):
     Path("scores.csv").write_text("a,b\n0.1,1\n")
     Path("images.csv").write_text("image,labels\nwide.png,a|b\n")
     noisybench.audit("images.csv", scores="scores.csv")
-    assert Image.open(io.BytesIO(Page().client.get("/secret/image/0").data)).size == (640, 320)
+    assert Image.open(io.BytesIO(Page().client.get("/secret/image/0").data)).size == (1024, 512)
     Path("features.csv").write_text("width,height,labels\n1.5,20.25,a|b\n")
     noisybench.audit("features.csv", scores="scores.csv")
     assert Page().ask(SAMPLE)["card"]["text"] == "width: 1.5, height: 20.25"

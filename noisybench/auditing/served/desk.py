@@ -1,10 +1,11 @@
-"""What the page asks of a review: the next card, a decision, an undo. All else in it is only display."""
+"""What the page asks of a review: the next card, a decision, an undo."""
 
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, NonNegativeInt
 
 from noisybench.auditing import progress
@@ -177,7 +178,6 @@ class Desk:
     def _answer(self, card: Json | None) -> Json:
         settled, measure = self.state.settled, self.state.measure()
         shares = {"missing": measure.missing, "spurious": measure.spurious}
-        changes = [(settled.labels[index] != self.state.rows.labels[index]).sum() for index in settled.by_row]
         status = {
             "checkedRows": measure.checked_rows,
             "sampleSize": self.state.sample.size,
@@ -187,9 +187,8 @@ class Desk:
                 for name, share in shares.items()
             },
             "caveats": [*progress.caveats(measure), *progress.astray_lines(settled)],
-            "suspects": sum(1 for _ in settled.answers()),
             "hits": progress.recent_hits(settled)[::-1],
             "rows": len(settled.by_row),
-            "changed": int(sum(changes)),
+            "changed": int(np.count_nonzero(settled.labels != self.state.rows.labels)),
         }
         return {"card": card, "status": status}

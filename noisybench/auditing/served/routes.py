@@ -12,7 +12,7 @@ from noisybench.auditing.served.desk import ConflictError, Decision, Desk, Json,
 from noisybench.auditing.thumbnails import thumbnail
 from noisybench.contracts import InputError
 
-_PICTURE = 640
+_PICTURE = 1024
 _LARGEST_REQUEST = 1 << 22
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",

@@ -11,6 +11,7 @@ import webbrowser
 from collections.abc import Callable
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from noisybench.auditing.reviewing import Review, open_for_review
@@ -47,12 +48,14 @@ def serve(folder: Path, port: int, opens_browser: bool, announce: Callable[[str]
     """Until Ctrl-C. The folder's list and corrected copy are then brought up to date."""
     desk = Desk(open_for_review(folder))
     server, address = listen(desk, port)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     logger.info("The review page is at this address. Each decision is saved at once; press Ctrl-C when you are done.")
     announce(address)
     if opens_browser and _has_screen():
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-    server.serve_forever()
+    with threadpool_limits(1):  # the browser needs a core too
+        server.serve_forever()
     logger.info("Stopped.")
     return desk.write_files()
 

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from noisybench.auditing.learning import asked_by_kind, learned_suspicion, next_kind
 from noisybench.auditing.ranking import best_pairs
@@ -56,8 +55,7 @@ class Suspects:
         with self._lock:
             revision, before = self._revision, settled.before.copy()
             checked, labels = settled.checked.copy(), settled.labels.copy()
-        with threadpool_limits(1):  # the browser needs a core too
-            scores = learned_suspicion(self._state.evidence, before, checked, labels)
+        scores = learned_suspicion(self._state.evidence, before, checked, labels)
         self._ranked = self._queued(scores, checked, revision)
 
     def first(self, label: int | None, kinds: Collection[bool], skipped: Collection[int]) -> tuple[int, int] | None:

@@ -10,13 +10,14 @@ const TASKS = {
   suspects: "The labels most likely to be wrong. The list learns from your decisions as you go.",
   decided: "What is decided, the latest first. Change any of it.",
 };
+const MEASURED = "The sample is checked. Press M to mend the likeliest errors, or go on here for narrower intervals.";
 const ENDS = {sample: "No row is left to check.", suspects: "No suspect is left here.", decided: "No decided row is left here."};
 const UNREACHABLE = "The server does not answer, so this step may not be saved. All earlier ones are. "
   + "Run noisybench review again, and open its new address.";
 
 const about = await (await fetch("about")).json();
 const undoable = [];
-let view, card, isBusy = false;
+let view, card, isBusy = false, isMeasured = false;
 
 async function request(path, body) {
   try {
@@ -40,6 +41,7 @@ async function ask(wanted, question = {}) {
     view = wanted;
     card = answer.card && new Card(answer.card, about.labels);
     showStatus(answer.status);
+    isMeasured = answer.status.checkedRows >= Math.max(answer.status.sampleSize, 1);
   }
   if (view) showView();
   isBusy = false;
@@ -52,7 +54,7 @@ function showView() {
   $("filters").hidden = view.mode === "sample";  // a filtered sample would not be random
   $("label").value = view.label ?? "";
   $("kind").value = view.kind ?? "";
-  $("task").textContent = TASKS[view.mode];
+  $("task").textContent = view.mode === "sample" && isMeasured ? MEASURED : TASKS[view.mode];
   $("card").hidden = !card;
   $("empty").hidden = Boolean(card);
   $("empty").textContent = ENDS[view.mode] + (view.skipped.length ? " Go back for those that you skipped." : "");
@@ -158,4 +160,5 @@ document.title = `Review of ${about.title}`;
 $("title").textContent = about.title;
 $("note").textContent = about.note;
 $("label").append(...about.labels.map((name, label) => element("option", {value: label}, name)));
-await ask(addressedView());
+const isFirstVisit = !location.hash, {status} = await ask(addressedView());
+if (isFirstVisit && status && status.checkedRows >= status.sampleSize) await change({mode: "suspects"});

@@ -11,7 +11,7 @@ function showShare(name, share) {
   mark.style.left = `${100 * share.share}%`;
 }
 
-export function showStatus({checkedRows, sampleSize, population, shares, caveats, hits, suspects, rows, changed}) {
+export function showStatus({checkedRows, sampleSize, population, shares, caveats, hits, rows, changed}) {
   const goal = sampleSize > checkedRows ? sampleSize : Math.min(population, 100 * Math.floor(checkedRows / 100 + 1));
   const intervals = checkedRows && checkedRows < population ? "; 95% intervals" : "";
   $("checked").textContent = `${checkedRows.toLocaleString("en")} of ${counted(goal, "random row")} checked${intervals}`;
@@ -22,7 +22,7 @@ export function showStatus({checkedRows, sampleSize, population, shares, caveats
     ? `${hits.filter(Boolean).length} of the last ${counted(hits.length, "suspect")} had to change. Stop when few do.`
     : "Once you decide suspects, this shows how many of the last were wrong.";
   $("hits").replaceChildren(...hits.map(hit => element("i", {className: hit ? "hit" : ""})));
-  $("saved").textContent = `Saved: ${counted(rows, "row")}, ${counted(suspects, "suspect")}, ${counted(changed, "change")}.`;
+  $("saved").textContent = `Saved: ${counted(rows, "row")}, ${counted(changed, "change")}.`;
 }
 
 export function showTable([header, ...lines]) {
