@@ -1,6 +1,7 @@
 """What a reviewer decided. Each line lands on its own pair of a row and a label, or is refused."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -121,7 +122,7 @@ class PairFinder:
 
     def labels_spelled(self, typed: str) -> set[int]:
         """As a person types a label: in any case, unless that tells two apart."""
-        names = enumerate(self._rows.names)
+        names, typed = enumerate(self._rows.names), unicodedata.normalize("NFC", typed)
         return self._spelled.get(typed) or {label for label, name in names if name.casefold() == typed.casefold()}
 
     def find_row(self, cells: dict[str, str], topic: str) -> int:

@@ -60,7 +60,7 @@ def _from_array(path: Path, rows: Rows) -> Array:
 def _from_table(file: str, rows: Rows) -> Array:
     found = _named_columns(file, rows)
     scores = np.asarray(found.inputs.toarray() if sparse.issparse(found.inputs) else found.inputs, np.float32)
-    if found.ids is not None and len(rows.index_by_id) == len(rows):
+    if found.ids is not None and any(found.ids) and len(rows.index_by_id) == len(rows):
         return scores[_lines_by_id(file, [str(name) for name in found.ids], rows)]
     logger.info("%s: Its rows are matched by their order. To match by id, give both files an id for each row.", file)
     if len(scores) != len(rows):

@@ -11,6 +11,7 @@ FEWEST_LISTED = 500
 MOST_LISTED = 1_000_000
 """A spreadsheet holds 1,048,576 rows."""
 _PAIRS_AT_ONCE = 1_000_000
+_SORTED_PER_PLACE = 50
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ def rank(suspicion: Array, observed: Labels, trusted: Labels) -> Ranking:
 def best_pairs(scores: Array, most: int) -> Array:
     """The flat places of the highest scores above 0, the highest first."""
     flat = scores.ravel()
-    floor = np.partition(flat, -most)[-most] if most < len(flat) else 0
+    # The best of every few scores give a floor that at least as many of all reach.
+    some = np.sort(flat[:: len(flat) // (_SORTED_PER_PLACE * most) | 1])
+    floor = some[-most] if most <= len(some) else 0
     places = np.flatnonzero(flat >= floor if floor > 0 else flat > 0)
     return places[np.argsort(-flat[places], kind="stable")[:most]]

@@ -109,6 +109,14 @@ def test_ranking_in_blocks_equals_a_full_sort(seed, fewest, levels):
     assert (found.flagged, found.to_remove.sum()) == ((scores > 0.5).sum(), (scores > 0.5)[observed.ravel()].sum())
 
 
+@given(st.integers(0, 1000), st.integers(1, 12), st.sampled_from([1, 4, 1000]))
+def test_the_best_pairs_are_those_of_a_full_sort(seed, most, levels):
+    rng = np.random.default_rng(seed)
+    scores = np.round(rng.random((rng.integers(1, 500), 3)) ** rng.integers(1, 300) * levels)
+    expected = np.argsort(-scores.ravel(), stable=True)[: min(most, np.count_nonzero(scores))]
+    assert ranking.best_pairs(scores, most).tolist() == expected.tolist()
+
+
 def test_every_file_is_covered_and_trusted_rows_are_spared(cli, verdict):
     tasks = verdict({(0, "a"): 0.99, (1, "a"): 0.8, (4, "a"): 0.9})
     Path("train.csv").write_text("x,group,trusted,labels\n1.5,g,1,a|b\n2.5,,,b\n3.5,,,a\n")

@@ -61,7 +61,7 @@ export class Card {
     $("chips").children[focused]?.focus();
     const hadLabels = this.row.given.length > 0;
     $("bare").textContent = hadLabels && !this.present.size ? "This leaves the row with no label." : "";
-    const unaltered = this.row.isSampled ? (this.present.size ? "These are right" : "No label is right") : "Keep as it is";
+    const unaltered = this.row.isSampled ? (this.present.size ? "These are right" : "No label applies") : "Keep as it is";
     $("save").textContent = this.isAltered ? "Save the changes" : unaltered;
     const all = this.suspects.size > 1 ? ` all ${this.suspects.size}` : "";
     $("accept").textContent = `Accept${all}${hadLabels && !this.suggested.size ? ", leaving no label" : ""}`;
