@@ -27,7 +27,7 @@ SENTENCES = {
     "refund": "Please send the money for order {order} back to my account.",
     "shipping": "Parcel {order} has been at the depot for nine days.",
 }
-ROWS = 2000
+ROWS = 600
 
 
 def audit_tickets() -> Labels:
@@ -57,7 +57,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         right, desk = audit_tickets(), Desk(open_state(Path("audit")))
         decide(desk, View(mode="sample"), right, 140)
-        decide(desk, View(mode="suspects"), right, 60)
+        decide(desk, View(mode="suspects"), right, 165)
         server, address = listen(desk)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         flags = "--headless --no-sandbox --disable-background-networking --virtual-time-budget=5000 --hide-scrollbars"

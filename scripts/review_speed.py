@@ -19,7 +19,6 @@ import psutil
 from scipy.special import expit
 
 import noisybench
-from noisybench.api.reviewing import review
 from noisybench.auditing.served.desk import Desk
 from noisybench.auditing.state import open_state
 from noisybench.contracts import Labels
@@ -43,7 +42,7 @@ def reviewed_audit(rows: int) -> Labels:
     sample["correct"] = ["|".join(names[right[row]]) or "none" for row in sample["row"]]
     issues.to_csv("issues.csv", index=False)
     sample.to_csv("sample.csv", index=False)
-    review("audit", ["issues.csv", "sample.csv"])
+    noisybench.review("audit", ["issues.csv", "sample.csv"])
     return right
 
 

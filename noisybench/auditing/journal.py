@@ -1,5 +1,6 @@
 """decisions.jsonl: every decision of a review. Lines are only ever added, by any number of processes."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterator, Sequence
@@ -8,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter
 
 from noisybench.contracts import InputError
 
@@ -20,10 +21,13 @@ class Entry(BaseModel, frozen=True):
 
     uid: str = Field(default_factory=lambda: uuid.uuid4().hex[:16])
     time: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    part: int
     row: int
     id: str
     digest: str
     """Of the row's input."""
+    twin: int
+    """If it has no id, how many rows before it have the same input and labels."""
     given: list[str]
     present: list[str]
     absent: list[str]
@@ -77,7 +81,7 @@ class Journal:
 
     def append(self, lines: Sequence[Line]) -> None:
         """In a `turn`, after `news`. When it returns, all the lines are on disk; if it fails, none is."""
-        content = "".join(f"{line.model_dump_json()}\n" for line in lines).encode()
+        content = "".join(f"{json.dumps(line.model_dump())}\n" for line in lines).encode()
         with self.path.open("ab", buffering=0) as file:
             try:
                 file.truncate(self._bytes_read)
@@ -90,8 +94,8 @@ class Journal:
 
     def _parsed(self, text: bytes, number: int) -> Line:
         try:
-            return _LINE.validate_json(text)
-        except ValidationError:
+            return _LINE.validate_python(json.loads(text))
+        except ValueError:
             raise InputError(
                 f"{self.path}, line {number}: it is not a review's decision. Remove the line, or if the file is your "
                 "own, move it."

@@ -85,6 +85,13 @@ class Rows:
         return {name: index for index, name in enumerate(ids) if name and counts[name] == 1}
 
     @cached_property
+    def indices_by_digest(self) -> dict[str, list[int]]:
+        indices: dict[str, list[int]] = {}
+        for index in range(len(self)):
+            indices.setdefault(self.digest(index), []).append(index)
+        return indices
+
+    @cached_property
     def column_of(self) -> dict[str, int]:
         return {name: column for column, name in enumerate(self.names)}
 

@@ -45,20 +45,25 @@ class Sample:
         return {index: _truth(self.rows, check) for index, check in checks.items() if not self.rows.trusted[index]}
 
 
-def outdated(settled: Settled, seed: int) -> bool:
-    """Whether that sample's rows were relabelled since. Once mended, they no longer stand for the other rows."""
-    rows, checks = settled.rows, [check.entry for check in settled.sampled(seed).values()]
-    now = (set(rows.label_names(index)) for index in settled.sampled(seed))
-    relabelled = sum(len(labels ^ set(entry.given)) for labels, entry in zip(now, checks, strict=True))
-    return relabelled > _MOST_RELABELLED * sum(len(set(entry.given) ^ set(entry.present)) for entry in checks)
+def last_seed(settled: Settled) -> int | None:
+    """Of the sample that was checked last."""
+    seeds = (decided.entry.sample for decided in reversed(settled.decided.values()))
+    return next((seed for seed in seeds if seed is not None), None)
 
 
-def next_seed(settled: Settled, earlier: int | None, wanted: int) -> int:
+def next_seed(settled: Settled, wanted: int) -> int:
     """A sample that is being checked goes on, for as long as it stands for the data."""
-    if earlier is not None and settled.sampled(earlier) and not outdated(settled, earlier):
-        return earlier
+    if (last := last_seed(settled)) is not None and not _is_outdated(settled, last):
+        return last
     used = {decided.entry.sample for decided in settled.decided.values()}
     return next(seed for seed in itertools.count(wanted) if seed not in used)
+
+
+def _is_outdated(settled: Settled, seed: int) -> bool:
+    """Whether its rows were relabelled since. Once mended, they no longer stand for the other rows."""
+    entries = {index: check.entry for index, check in settled.sampled(seed).items()}
+    relabelled = sum(len(set(settled.rows.label_names(index)) ^ set(entry.given)) for index, entry in entries.items())
+    return relabelled > _MOST_RELABELLED * sum(len(set(entry.given) ^ set(entry.present)) for entry in entries.values())
 
 
 def _truth(rows: Rows, check: Decided) -> Labels:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from noisybench.auditing.following import Follower
+from noisybench.auditing.following import Follower, twin_number
 from noisybench.auditing.journal import Entry, Journal, Line, Undo, Vocabulary
 from noisybench.auditing.ranking import Pairs
 from noisybench.auditing.rows import Rows
@@ -82,10 +82,13 @@ class Settled:
     ) -> Entry:
         """Not yet recorded."""
         rows, whole = self.rows, len(values) == len(self.rows.names)
+        has_id = rows.id(index) in rows.index_by_id
         return Entry(
+            part=int(rows.part_of[index]),
             row=int(rows.positions[index]),
-            id=rows.id(index) if rows.id(index) in rows.index_by_id else "",
+            id=rows.id(index) if has_id else "",
             digest=rows.digest(index),
+            twin=0 if has_id else twin_number(rows, index),
             given=rows.label_names(index),
             present=[rows.names[label] for label, value in values.items() if value],
             absent=[] if whole else [rows.names[label] for label, value in values.items() if not value],

@@ -19,7 +19,7 @@ from noisybench.auditing.locating import audited_rows, required_record, whereabo
 from noisybench.auditing.own_scores import findings_of_scores
 from noisybench.auditing.publishing import finish, publish, write_sample
 from noisybench.auditing.rows import Rows, input_paths, read_rows
-from noisybench.auditing.sampling import Sample, next_seed
+from noisybench.auditing.sampling import Sample, last_seed, next_seed
 from noisybench.auditing.settled import Settled
 from noisybench.auditing.shown import shown_columns
 from noisybench.auditing.state import State
@@ -79,7 +79,7 @@ def find_issues(dataset: str, out: Path, options: Options) -> Audit:
         for warning in findings.warnings:
             logger.warning("%s: %s", findings.method, warning)
         settled.refresh()
-        sample = _sample(settled, folder.record, options)
+        sample = _sample(settled, options)
         record = _record(findings, options, folder.path, sample)
         with folder.writing():
             return _write(findings, State(folder, record, settled, findings.evidence, sample, shown), draft)
@@ -126,9 +126,9 @@ def _findings(rows: Rows, options: Options) -> Findings:
     return detect(rows, options)
 
 
-def _sample(settled: Settled, earlier: Record | None, options: Options) -> Sample:
-    seed = next_seed(settled, earlier.sample_seed if earlier else None, options.seed)
-    if earlier and seed != earlier.sample_seed and settled.sampled(earlier.sample_seed):
+def _sample(settled: Settled, options: Options) -> Sample:
+    seed = next_seed(settled, options.seed)
+    if last_seed(settled) not in (None, seed):
         logger.warning(
             "The rows that you checked for the sample have been relabelled since, and no longer stand for the others. "
             "Your decisions are kept, but the shares must be measured on a new sample."

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from noisybench.datasets.loading import read
 from noisybench.evaluation.thresholds import logit
 from noisybench.models.comparing import FEWEST_ROWS, Estimate, Figures, compared
 from noisybench.models.model import TrainedModel
+from noisybench.models.rereading import reread
 from noisybench.models.wording import counted, some
 from noisybench.registry.catalogue import Named
 
@@ -84,15 +85,16 @@ def _inputs(source: Named[DatasetSource], dataset: Dataset, split: Split, name: 
     described, reader = model.description, source.component
     if dataset.kind != described.kind:
         raise InputError(f"{source.label} holds {dataset.kind}, and {name} reads {described.kind}.")
-    is_as_read = dataset.columns == described.columns and split.inputs.shape[1:] in ((), (described.width,))
+    same_columns = replace(dataset.columns, id=None) == replace(described.columns, id=None)
+    is_as_read = same_columns and split.inputs.shape[1:] in ((), (described.width,))
     if is_as_read or dataset.kind == "image" or not isinstance(reader, Format):
         return split.inputs
     files = reader.split_files()
     file = files.get("test" if dataset.test else "train", files.get("train", reader.path))
-    rows = reader.model_copy(update={"path": file}).new_rows(described.inputs)
+    rows = reread(reader.model_copy(update={"path": file}), described.inputs, dataset, split)
     if rows.kind == "features" and not rows.aligned:
         logger.info("%s: The features are matched by their order, not by name.", source.label)
-    return rows.inputs[split.numbered().positions]
+    return rows.inputs
 
 
 def _warnings(name: str, model: TrainedModel, dataset: Dataset, seen: int | None, rows: int) -> Iterator[str]:

@@ -13,7 +13,6 @@ import pytest
 from scipy.special import expit, logit
 
 import noisybench
-from noisybench.api.reviewing import review
 from noisybench.auditing.learning import TRIAL
 from noisybench.contracts import InputError
 from tests.auditing.scripted import flat, lines
@@ -27,7 +26,7 @@ def pairs(path):
 
 
 def test_decisions_accumulate_and_leave_the_list(cli, world):
-    review("audit", world.decide(20, "a.csv"))
+    noisybench.review("audit", world.decide(20, "a.csv"))
     result = cli("review", "audit", "--add", world.decide(30, "b.csv"), "--add", "a.csv")
     decided, expected = pairs("a.csv") | pairs("b.csv"), world.given.copy()
     for row, name in decided:
@@ -48,16 +47,16 @@ def test_a_later_decision_wins_and_one_file_must_agree_with_itself(cli, world):
     assert "overrules 1 earlier decision" in result.stderr
     Path("both.csv").write_text("row,label,decision\n1,bug,1\n0,bug,1\n0,bug,0\n")
     with pytest.raises(InputError, match=r"both\.csv, line 4: it contradicts both\.csv, line 3"):
-        review("audit", ["1.csv", "both.csv"])
-    assert (review("audit").decided, copied_labels()[0, 1]) == (1, False)
+        noisybench.review("audit", ["1.csv", "both.csv"])
+    assert (noisybench.review("audit").decided, copied_labels()[0, 1]) == (1, False)
 
 
 def test_decisions_alone_means_those_files_and_its_copy_is_kept(cli, world):
-    review("audit", world.decide(20))
+    noisybench.review("audit", world.decide(20))
     Path("one.csv").write_text("row,label,decision\n0,bug,change\n")
     noisybench.audit(decisions="one.csv")
     assert (copied_labels() != world.given).sum() == 1
-    assert review("audit").decided == 20
+    assert noisybench.review("audit").decided == 20
     assert (copied_labels("audit/corrected.1.csv") != world.given).sum() == 1
 
 
@@ -73,36 +72,54 @@ EDITS = {
 def test_decisions_follow_their_rows_into_a_changed_and_longer_file(cli, edit):
     world = World()
     world.audit(world.table[:250])
-    before = review("audit", [world.decide(40), world.check_sample(slice(60))])
+    before = noisybench.review("audit", [world.decide(40), world.check_sample(slice(60))])
     expected = np.vstack([copied_labels(), world.given[250:]])[::-1]
     EDITS[edit](world.table).to_csv("data.csv", index=False)
     assert "audit it again" in cli("review", "audit", "--json").stderr
     assert "it follows the" in flat(str(world.audit(EDITS[edit](world.table), seed=5)))
     assert np.array_equal(copied_labels(), expected)
-    after = review("audit")
+    after = noisybench.review("audit")
     assert (after.decided, after.checked_rows, after.missing.share) == (before.decided, 60, before.missing.share)
     assert after.passed_over > 0  # the new rows have had no chance to be checked
+
+
+def test_copies_of_one_text_with_no_ids_keep_their_own_decisions(cli):
+    def audit(lines):
+        Path("data").mkdir(exist_ok=True)
+        for name in ("train", "test"):
+            Path(f"data/{name}.jsonl").write_text("\n".join(lines))
+        np.save("scores.npy", np.full((2 * len(lines), 2), 0.4))
+        noisybench.audit("data", scores="scores.npy")
+
+    twin, other = (json.dumps({"text": text, "labels": ["a", "b"]}) for text in ("the same", "another"))
+    audit([twin, twin, other, other, other])
+    Path("mine.csv").write_text("file,row,correct\ntest.jsonl,0,same\ntest.jsonl,1,a\ntrain.jsonl,1,none\n")
+    before = noisybench.review("audit", "mine.csv")
+    assert (before.checked_rows, before.changed) == (3, 3)
+    assert [len(labels) for labels in pd.read_json("audit/corrected/test.jsonl", lines=True).labels[:2]] == [2, 1]
+    audit([other, other, other, twin, twin])
+    assert noisybench.review("audit").spurious == before.spurious
 
 
 def test_a_sheet_from_before_the_rows_moved_follows_their_ids(world):
     files = [world.decide(10), world.check_sample(slice(10))]
     world.audit(world.table[::-1])
-    found = review("audit", files)
+    found = noisybench.review("audit", files)
     changed = copied_labels()[::-1] != world.given
     assert (found.checked_rows, changed.any(), (changed & (world.right == world.given)).any()) == (10, True, False)
 
 
 def test_decisions_on_rows_that_are_gone_wait_and_land_on_no_other(world):
-    before = review("audit", world.decide(10))
+    before = noisybench.review("audit", world.decide(10))
     kept = world.table.drop(index={row for row, _ in pairs("decided.csv")})
     world.audit(kept.assign(id=world.table.id[: len(kept)].to_numpy(), labels=kept.labels.replace("", "bug")))
-    assert "are kept but not used" in flat(str(review("audit")))
+    assert "are kept but not used" in flat(str(noisybench.review("audit")))
     world.audit()
-    assert review("audit").changed == before.changed
+    assert noisybench.review("audit").changed == before.changed
 
 
 def test_a_row_checked_whole_says_nothing_of_a_later_label(world):
-    review("audit", world.check_sample(slice(5)))
+    noisybench.review("audit", world.check_sample(slice(5)))
     table = world.table.assign(labels=world.table.labels.str.replace("refund", "return"))
     table.to_csv("data.csv", index=False)
     pd.read_csv("scores.csv").rename(columns={"refund": "return"}).to_csv("scores.csv", index=False)
@@ -118,16 +135,16 @@ def test_the_list_learns_which_kind_of_error_there_is(cli, kind):
     world.audit()
     assert set(pd.read_csv("audit/issues.csv")["given"][:100]) == {int(kind == "missing")}
     for _ in range(3):
-        found = review("audit", world.decide(2 * TRIAL))
+        found = noisybench.review("audit", world.decide(2 * TRIAL))
     assert set(found.issues["given"][:50]) == {int(kind == "spurious")}
     assert found.hit_rate > 0.6
 
 
 def test_a_torn_last_line_is_dropped_and_a_foreign_one_is_named(world):
-    review("audit", world.decide(3))
+    noisybench.review("audit", world.decide(3))
     with (journal := Path("audit/decisions.jsonl")).open("a") as file:
         file.write('{"uid": "cut sh')
-    assert review("audit", world.decide(3)).decided == 6
+    assert noisybench.review("audit", world.decide(3)).decided == 6
     journal.write_text(journal.read_text() + '{"mine": 1}\n')
     with pytest.raises(InputError, match=r"decisions\.jsonl, line \d+: it is not a review's decision"):
         world.audit()
@@ -136,18 +153,18 @@ def test_a_torn_last_line_is_dropped_and_a_foreign_one_is_named(world):
 def test_a_file_of_the_journals_name_is_never_cut(world):
     Path("audit/decisions.jsonl").write_text("my notes, with no end of line")
     with pytest.raises(InputError, match="is not a review's decision"):
-        review("audit", world.decide(3))
+        noisybench.review("audit", world.decide(3))
 
 
 def test_decisions_that_do_not_reach_the_disk_are_not_half_kept(world, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
 
-    review("audit", world.decide(3))
+    noisybench.review("audit", world.decide(3))
     with monkeypatch.context() as patch, pytest.raises(InputError, match="Cannot write to audit: No space"):  # noqa: PT012
         patch.setattr(os, "fsync", full)
-        review("audit", world.decide(3))
-    assert review("audit").decided == 3
+        noisybench.review("audit", world.decide(3))
+    assert noisybench.review("audit").decided == 3
 
 
 def test_a_folder_of_the_first_release_is_reviewed_and_says_what_it_cannot_do(cli, tmp_path):
@@ -163,8 +180,7 @@ def test_a_folder_of_the_first_release_is_reviewed_and_says_what_it_cannot_do(cl
 
 
 def test_adding_needs_no_torch(world):
-    call = f"from noisybench.api.reviewing import review; review('audit', {world.decide(5)!r})"
-    code = f"import sys; {call}; assert 'torch' not in sys.modules"
+    code = f"import sys, noisybench; noisybench.review('audit', {world.decide(5)!r}); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -173,7 +189,7 @@ def test_fit_takes_what_is_settled_in_any_split_and_order(cli, world, monkeypatc
         raise StopIteration(data.dataset, choice.method.label)
 
     assert "holds no decision yet" in cli("fit", "data.csv", "--review", "audit", "--out", "model").stderr
-    review("audit", [world.decide(30), world.check_sample(slice(20))])
+    noisybench.review("audit", [world.decide(30), world.check_sample(slice(20))])
     world.table.assign(split=["test", "train", "train"] * 100)[::-1].to_csv("other.csv", index=False)
     monkeypatch.setattr("noisybench.api.fitting.train_model", stop)
     with pytest.raises(StopIteration) as stopped:

@@ -74,6 +74,15 @@ def test_chosen_columns_are_shown_on_their_own_rows(cli, world):
     assert "digits is none" in cli("audit", "digits", "--show", "x").stderr
 
 
+def test_a_column_is_shown_on_its_own_row_where_lines_are_joined_or_left_out(cli):
+    Path("lines.csv").write_text(
+        "id,text,desk,label\n1,one text,x,a\n1,one text,x,b\n2,two texts,y,\n3,three texts,z,a\n"
+    )
+    Path("scores.csv").write_text("id,a,b\n1,0.5,0.5\n3,0.5,0.5\n")
+    noisybench.audit("lines.csv[merge=id,unlabelled=ignore]", scores="scores.csv", show=["desk"])
+    assert {line["id"]: line["desk"] for line in lines("audit/sample.csv")} == {"1": "x", "3": "z"}
+
+
 def test_rows_without_labels_and_a_second_labelling_are_named(cli, verdict):
     verdict({})
     Path("data.csv").write_text("x,labels,noisy_labels\n1.5,a|b,a\n2.5,,b\n3.5,,a\n")

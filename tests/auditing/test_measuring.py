@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import noisybench
-from noisybench.api.reviewing import review
 from noisybench.auditing.measuring import Measure
 from tests.auditing.scripted import flat, lines, save
 from tests.auditing.world import NAMES, World, cells
@@ -33,34 +32,36 @@ def test_checked_rows_give_their_own_shares_overall_and_by_label(cli, world):
     assert found["missing"]["low"] < (world.right & ~world.given).sum() / world.right.sum() < found["missing"]["high"]
     by_label = pd.read_csv("audit/measured-shares.csv", index_col="label").loc[NAMES]
     np.testing.assert_allclose(by_label["missing_share"], (right & ~given).sum(axis=0) / right.sum(axis=0), atol=1e-4)
-    assert f"About {found['more_rows']} more rows would narrow both to ±5 points" in flat(str(review("audit")))
+    assert f"About {found['more_rows']} more rows would narrow both to ±5 points" in flat(
+        str(noisybench.review("audit"))
+    )
 
 
 def test_decisions_on_suspects_and_on_chosen_rows_never_enter_the_measure(world, caplog):
-    assert review("audit", world.decide(150)).missing is None
-    before = review("audit", world.check_sample(slice(50)))
+    assert noisybench.review("audit", world.decide(150)).missing is None
+    before = noisybench.review("audit", world.check_sample(slice(50)))
     sampled = [int(line["row"]) for line in lines("audit/sample.csv")]
     Path("pairs.csv").write_text(f"row,label,decision\n{sampled[0]},bug,{1 - world.right[sampled[0], 1]}\n")
     Path("rows.csv").write_text(f"row,correct\n{min(set(range(300)) - set(sampled))},bug|login|refund\n")
-    after = review("audit", ["pairs.csv", "rows.csv"])
+    after = noisybench.review("audit", ["pairs.csv", "rows.csv"])
     assert (after.checked_rows, after.missing, after.spurious) == (50, before.missing, before.spurious)
     assert (after.changed > before.changed, "left out of the shares: 1 row" in caplog.text) == (True, True)
 
 
 def test_rows_that_were_passed_over_are_named(world):
-    found = review("audit", world.check_sample(slice(0, 40, 2)))
+    found = noisybench.review("audit", world.check_sample(slice(0, 40, 2)))
     assert (found.checked_rows, found.passed_over, "10 of the sample's first 20" in flat(str(found))) == (20, 10, True)
 
 
 def test_a_longer_sample_starts_with_the_same_rows_and_their_answers(world):
-    before = review("audit", world.check_sample(slice(30)))
+    before = noisybench.review("audit", world.check_sample(slice(30)))
     first = [line["row"] for line in lines("audit/sample.csv")]
-    review("audit", sample=1000)
+    noisybench.review("audit", sample=1000)
     longer = lines("audit/sample.csv")
     assert ([line["row"] for line in longer[:200]], len(longer)) == (first, 300)
     assert [bool(line["correct"]) for line in longer] == [True] * 30 + [False] * 270
-    assert review("audit", "audit/sample.csv").missing == before.missing
-    whole = review("audit", world.check_sample())
+    assert noisybench.review("audit", "audit/sample.csv").missing == before.missing
+    whole = noisybench.review("audit", world.check_sample())
     assert whole.missing[:3] == ((world.right & ~world.given).sum() / world.right.sum(),) * 3
 
 
@@ -77,10 +78,10 @@ def test_the_seed_draws_the_sample_and_trusted_rows_are_not_in_it(world):
 
 
 def test_a_sample_whose_rows_were_mended_is_drawn_anew(world, caplog):
-    review("audit", world.check_sample(slice(100)))
+    noisybench.review("audit", world.check_sample(slice(100)))
     first = lines("audit/sample.csv")
     world.audit(pd.read_csv("audit/corrected.csv", keep_default_na=False))
-    found = review("audit")
+    found = noisybench.review("audit")
     assert (found.missing, found.decided, "measured on a new sample" in caplog.text) == (None, 400, True)
     assert [line["row"] for line in lines("audit/sample.csv")] != [line["row"] for line in first]
 
@@ -135,4 +136,4 @@ def test_a_label_named_none_is_not_taken_for_the_word(cli):
     Path("mine.csv").write_text("row,correct\n0,none\n")
     assert "'none' is also a label" in cli("review", "audit", "--add", "mine.csv").stderr
     Path("mine.csv").write_text('row,correct\n0,[]\n1,"[""None""]"\n')
-    assert review("audit", "mine.csv").changed == 4
+    assert noisybench.review("audit", "mine.csv").changed == 4

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from noisybench.api.reviewing import review
+import noisybench
 from tests.auditing.browser import CHROMIUM, SHIFT, Browser, Tab
 from tests.auditing.scripted import TEXTS, copied, flat
 
@@ -136,7 +136,7 @@ def test_the_file_takes_keys_undoes_and_shares_its_decisions_between_tabs(audite
 
     older.until("count.textContent === '4 of 6 decided'")
     Path("decisions.csv").write_text(older.value(DOWNLOAD))
-    assert (review("audit", "decisions.csv").decided, copied()) == (4, ["007|7", "<b>", "=sum", "café"])
+    assert (noisybench.review("audit", "decisions.csv").decided, copied()) == (4, ["007|7", "<b>", "=sum", "café"])
 
 
 def test_the_file_keeps_its_bar_on_top_and_says_when_no_label_is_left(cli, world, browser):

@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 import noisybench
-from noisybench.api.reviewing import review
 from noisybench.auditing.served import suspects
 from noisybench.auditing.served.desk import Desk
 from noisybench.auditing.served.routes import make_app
@@ -73,18 +72,18 @@ def test_the_sample_is_that_of_the_sheet_and_has_no_hints(page, world):
         assert (card["merged"], card["suspects"]) == (int(line["row"]), [])
         answer = page.decide(SAMPLE, card, world.right[card["merged"]].nonzero()[0].tolist())
         card = answer["card"]
-    assert answer["status"]["shares"]["missing"]["share"] == review("audit").missing.share
-    assert review("audit", world.check_sample(slice(12))).decided == 48
+    assert answer["status"]["shares"]["missing"]["share"] == noisybench.review("audit").missing.share
+    assert noisybench.review("audit", world.check_sample(slice(12))).decided == 48
 
 
 def test_a_card_settles_its_suspects_and_the_changes_and_no_more(page, world):
     card = page.ask(SUSPECTS)["card"]
     other = min(set(range(4)) - {label for label, _ in card["suspects"]})
     second = page.decide(SUSPECTS, card, set(card["given"]) ^ {other})["card"]
-    found = review("audit")
+    found = noisybench.review("audit")
     assert (found.decided, found.changed, found.hit_rate) == (len(card["suspects"]) + 1, 1, 0)
     assert page.decide(SUSPECTS, second, second["given"], whole=True)["status"]["checkedRows"] == 0
-    assert review("audit").decided == found.decided + 4
+    assert noisybench.review("audit").decided == found.decided + 4
 
 
 def test_filters_and_skipping(page, world):
@@ -126,7 +125,7 @@ def test_no_decision_waits_for_the_ranking(page, monkeypatch):
 
 
 def test_the_page_writes_the_copy_and_sees_added_sheets(page, world):
-    review("audit", world.check_sample(slice(3)))
+    noisybench.review("audit", world.check_sample(slice(3)))
     answer = page.ask(SAMPLE)
     page.decide(SAMPLE, answer["card"], [0, 1, 2, 3])
     assert (answer["status"]["checkedRows"], "Wrote" in page.client.post("/secret/files").json["message"]) == (3, True)

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, NonNegativeInt
 
 from noisybench.auditing import progress
+from noisybench.auditing.following import Follower
 from noisybench.auditing.journal import Undo
 from noisybench.auditing.prose import shortened
 from noisybench.auditing.reviewing import Review, update
@@ -57,6 +58,9 @@ class Desk:
         with self._lock:
             self.suspects = Suspects(state, self._lock)
         self._order = state.sample.order.tolist()
+        Follower(state.rows, []).index(
+            state.settled.entry(0, {})
+        )  # builds the look-ups that the first key would wait for
 
     def about(self) -> Json:
         rows = self.state.rows

@@ -63,7 +63,7 @@ export class Card {
     $("bare").textContent = hadLabels && !this.present.size ? "This leaves the row with no label." : "";
     const unaltered = this.row.isSampled ? (this.present.size ? "These are right" : "No label applies") : "Keep as it is";
     $("save").textContent = this.isAltered ? "Save the changes" : unaltered;
-    const all = this.suspects.size > 1 ? ` all ${this.suspects.size}` : "";
+    const all = this.suspects.size > 1 ? " all" : "";
     $("accept").textContent = `Accept${all}${hadLabels && !this.suggested.size ? ", leaving no label" : ""}`;
   }
 
