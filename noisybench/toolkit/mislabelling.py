@@ -5,7 +5,10 @@ model predicts the true labels from the given ones and the input. This one is lo
 dozen checks. It predicts from what was known before the check, so any of that, suspicion included, may have chosen
 the pairs.
 
-Shapes: N rows, L labels.
+The input enters as one term: how wrong a first, plainer fit was on checked rows that look alike. A checked row's own
+error is left out of its term, so the term's weight is what it is worth on unchecked rows.
+
+Shapes: N rows, L labels, P pairs, D input features.
 """
 
 import math
@@ -22,11 +25,16 @@ from noisybench.toolkit.shrinkage import Design, fit_weights
 _TRUST = 3.0
 """What a given label adds to its pair's log-odds, where the caller has no better prior."""
 _SUREST = 20.0
+_RIDGE = 2.0
 _MOST_VALUES = 1 << 25
 """Of the terms and features of the fitted rows."""
 _WIDEST_LABELS, _WIDEST_INPUTS = 256, 2048
 _SCALED_ON = 2000
-_TERMS, _BY_LABEL = 10, 3
+_REACH = 4.0
+"""In log-odds."""
+_TERMS, _BY_LABEL = 12, 3
+_GIVEN, _FREQUENCY, _PRIOR, _ALIKE = 1, 3, 5, 10
+"""Places among the terms."""
 
 
 @dataclass(frozen=True)
@@ -35,86 +43,111 @@ class _Rows:
 
     logits: Array
     given: Labels
-    inputs: Matrix | None
+    inputs: Matrix
     offset: Array | None
 
     @classmethod
     def of(cls, logits: Array, given: Labels, inputs: Matrix | None, offset: Array | None) -> "_Rows":
         if inputs is None or inputs.ndim != 2 or inputs.dtype.kind != "f":
-            return cls(logits, given, None, offset)
+            inputs = np.zeros((len(given), 1), np.float32)
         return cls(logits, given, inputs.tocsr() if sparse.issparse(inputs) else inputs, offset)
 
     def take(self, rows: Array | slice) -> "_Rows":
-        inputs, offset = (None if part is None else part[rows] for part in (self.inputs, self.offset))
-        return _Rows(_bounded(self.logits[rows]), self.given[rows].astype(bool), inputs, offset)
+        offset = None if self.offset is None else self.offset[rows]
+        return _Rows(_bounded(self.logits[rows]), self.given[rows].astype(bool), self.inputs[rows], offset)
 
     def prior(self) -> Array:
         return _bounded(self.logits + np.where(self.given, _TRUST, -_TRUST) if self.offset is None else self.offset)
 
-    def terms(self, pairs: Labels, frequency: Array) -> Array:
-        """[_TERMS, pairs]: five of them for every pair, and again for those given as 1."""
-        given = self.given.astype(np.float32)
-        others = np.log1p(given.sum(axis=1, keepdims=True) - given)
-        sides = (self.logits - frequency) / 2, (frequency - frequency.mean()) / 2, others, self.prior() / 4
-        given, *sides = (np.broadcast_to(term, pairs.shape)[pairs] for term in (given, *sides))
-        return np.stack([np.ones_like(given), given, *sides, *(given * side for side in sides)])
+    def views(self) -> list[Array]:
+        """What the row's labels say of each other."""
+        return [_narrowed(view, _WIDEST_LABELS) for view in (self.given, expit(self.logits), self.logits)]
 
-    def views(self) -> list[tuple[Matrix, int]]:
-        """The rows' features of each kind, with the most columns to keep."""
-        of_labels = [(view, _WIDEST_LABELS) for view in (self.given, expit(self.logits), self.logits)]
-        return of_labels if self.inputs is None else [*of_labels, (self.inputs, _WIDEST_INPUTS)]
+    def vectors(self) -> Array:
+        return _narrowed(self.inputs, _WIDEST_INPUTS)
 
 
 @dataclass(frozen=True)
-class _Scaling:
-    """Centres one kind of features, and scales its rows to a mean square length of 1."""
+class _Scales:
+    """Brings terms and features to about unit size."""
 
+    frequency: Array
+    """Of each given label, as log-odds."""
+    views: list[tuple[Array, float]]
+    """The centre and spread of each."""
     centre: Array
-    scale: float
+    """Of the inputs."""
 
     @classmethod
-    def of(cls, values: Matrix, widest: int) -> "_Scaling":
-        values = _narrowed(values, widest)
-        return cls(values.mean(axis=0), 1 / (math.sqrt(values.var(axis=0).sum()) + 1e-3))
+    def of(cls, known: _Rows) -> "_Scales":
+        count = len(known.given)
+        sample = known.take(slice(None, None, math.ceil(count / _SCALED_ON)))
+        views = [(view.mean(axis=0), math.sqrt(view.var(axis=0).sum()) + 1e-3) for view in sample.views()]
+        frequency = logit((known.given.sum(axis=0) + 0.5) / (count + 1)).astype(np.float32)
+        return cls(frequency, views, sample.vectors().mean(axis=0))
 
-    def __call__(self, values: Matrix) -> Array:
-        return (_narrowed(values, len(self.centre)) - self.centre) * self.scale
+    def directions(self, rows: _Rows) -> Array:
+        """[rows, D], of unit length."""
+        centred = rows.vectors() - self.centre
+        return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-12)
+
+    def design(self, rows: _Rows, pairs: Labels, alike: Array) -> Design:
+        """`alike` is [rows, L]: the errors on rows that look alike."""
+        given, usual = rows.given.astype(np.float32), self.frequency
+        others = np.log1p(given.sum(axis=1, keepdims=True) - given)
+        sides = (rows.logits - usual) / 2, (usual - usual.mean()) / 2, others, rows.prior() / 4
+        one, alike, *sides = (np.broadcast_to(term, pairs.shape)[pairs] for term in (given, alike, *sides))
+        terms = [np.ones_like(one), one, *sides, *(one * side for side in sides), one * alike, (1 - one) * alike]
+        views = [(view - centre) / spread for view, (centre, spread) in zip(rows.views(), self.views, strict=True)]
+        return Design(pairs, np.stack(terms), _BY_LABEL, np.hstack(views))
+
+    @property
+    def widths(self) -> list[int]:
+        return [len(centre) for centre, _ in self.views]
+
+    @property
+    def values_per_row(self) -> int:
+        return _TERMS * len(self.frequency) + sum(self.widths) + len(self.centre)
 
 
 @dataclass(frozen=True)
 class Mislabelling:
     """What `fit_mislabelling` learned."""
 
-    frequency: Array
-    """Of each given label, as log-odds."""
-    scalings: list[_Scaling]
+    scales: _Scales
+    errors: Array
+    """[D, L]: a row's direction to the errors on checked rows that look alike."""
     weights: Array
+    ranges: Array
+    """[2, terms, 2]: the least and the greatest value of each term among the checked pairs given as 0, and as 1."""
 
     def probabilities(
         self, logits: Array, given: Labels, inputs: Matrix | None = None, offset: Array | None = None
     ) -> Array:
         """[N, L]: P(true 1), for any rows. Pass `inputs` and `offset` if the fit had them.
 
-        A checked pair gets the model's opinion like any other: the caller knows better, and puts its value in.
+        A checked pair's figure leans towards its checked value, and is no test of the model. Put that value in.
         """
         known, values = _Rows.of(logits, given, inputs, offset), np.empty(given.shape, np.float32)
-        for rows in row_blocks(len(given), self._values_per_row):
+        for rows in row_blocks(len(given), self.scales.values_per_row):
             part = known.take(rows)
-            learned = self._design(part, np.ones(part.given.shape, bool)).logits(self.weights)
-            values[rows] = expit(part.prior() + learned.reshape(part.given.shape))
+            alike = self.scales.directions(part) @ self.errors
+            design = self.scales.design(part, np.ones(alike.shape, bool), alike)
+            learned = self._within_reach(design).logits(self.weights)
+            values[rows] = expit(part.prior() + learned.reshape(alike.shape))
         return values
 
-    def _design(self, rows: _Rows, pairs: Labels) -> Design:
-        features = [scaling(view) for scaling, (view, _) in zip(self.scalings, rows.views(), strict=True)]
-        return Design(pairs, rows.terms(pairs, self.frequency), _BY_LABEL, np.hstack(features))
+    def _within_reach(self, design: Design) -> Design:
+        """A review checks the top suspects, perhaps of a few labels, and what holds for them need not hold for all.
 
-    @property
-    def _widths(self) -> list[int]:
-        return [len(scaling.centre) for scaling in self.scalings]
-
-    @property
-    def _values_per_row(self) -> int:
-        return _TERMS * len(self.frequency) + sum(self._widths)
+        So no slope is carried past the checked pairs, and far from them the prior takes over again.
+        """
+        given = design.terms[_GIVEN] > 0
+        terms = np.clip(design.terms, *self.ranges.take(given, axis=2))
+        surer = np.maximum(0, np.where(given, 4, -4) * (design.terms[_PRIOR] - terms[_PRIOR]))
+        rarer = 2 * (design.terms[_FREQUENCY] - terms[_FREQUENCY])
+        terms[:_ALIKE] *= np.exp(-(surer**2 + rarer**2) / _REACH**2).astype(np.float32)
+        return replace(design, terms=terms)
 
 
 def fit_mislabelling(
@@ -136,14 +169,34 @@ def fit_mislabelling(
         and `given`.
     """
     known = _Rows.of(logits, given, inputs, offset)
-    frequency = logit((given.sum(axis=0) + 0.5) / (len(given) + 1)).astype(np.float32)
-    views = known.take(slice(None, None, math.ceil(len(given) / _SCALED_ON))).views()
-    model = Mislabelling(frequency, [_Scaling.of(*view) for view in views], np.empty(0))
-    rows = np.flatnonzero(checked.any(axis=1))
-    rows = rows[:: max(1, math.ceil(len(rows) * model._values_per_row / _MOST_VALUES))]
+    scales, rows = _Scales.of(known), np.flatnonzero(checked.any(axis=1))
+    rows = rows[:: max(1, math.ceil(len(rows) * scales.values_per_row / _MOST_VALUES))]
     part, pairs = known.take(rows), checked[rows].astype(bool)
-    weights = fit_weights(model._design(part, pairs), model._widths, part.prior()[pairs], truth[rows][pairs] > 0.5)
-    return replace(model, weights=weights)
+    prior, right, residuals = part.prior()[pairs], truth[rows][pairs] > 0.5, np.zeros(pairs.shape, np.float32)
+
+    plain = scales.design(part, pairs, np.zeros_like(residuals))
+    plain = replace(plain, features=plain.features[:, :0])
+    residuals[pairs] = right - expit(prior + plain.logits(fit_weights(plain, [], prior, right)))
+    errors, alike = ridge_without_self(scales.directions(part), residuals)
+    size = np.float32(2 * math.sqrt(np.square(alike[pairs]).sum() / max(len(right), 1)) + 1e-4)
+    design = scales.design(part, pairs, alike / size)
+    ranges = np.stack([_range(design.terms[:, part.given[pairs] == side]) for side in (False, True)], axis=2)
+    return Mislabelling(scales, errors / size, fit_weights(design, scales.widths, prior, right), ranges)
+
+
+def ridge_without_self(vectors: Array, values: Array) -> tuple[Array, Array]:
+    """A ridge regression's [D, L] weights, and each row's [N, L] prediction from the regression of the other rows."""
+    count, width = vectors.shape
+    if count < width:
+        projection = np.linalg.solve(vectors @ vectors.T + _RIDGE * np.eye(count, dtype=np.float32), vectors).T
+    else:
+        projection = np.linalg.solve(vectors.T @ vectors + _RIDGE * np.eye(width, dtype=np.float32), vectors.T)
+    weights, leverage = projection @ values, np.einsum("nd,dn->n", vectors, projection)[:, None]
+    return weights, (vectors @ weights - leverage * values) / (1 - leverage)
+
+
+def _range(terms: Array) -> Array:
+    return np.stack([terms.min(axis=1), terms.max(axis=1)]) if terms.size else np.zeros((2, len(terms)), np.float32)
 
 
 def _bounded(logits: Array) -> Array:

@@ -1,8 +1,8 @@
 """A logistic model of (row, label) pairs, which learns from the pairs how far to shrink each group of its weights.
 
 A pair's log-odds are an offset, plus its terms times weights that all labels share, plus some of those terms and its
-row's features times its label's weights. Each group of weights has a Gaussian prior, whose spread moves towards the one
-that makes the pairs likeliest (MacKay's evidence framework), so a group that explains nothing fades.
+row's features times its label's weights. Each group of the latter has a Gaussian prior, whose spread moves towards
+the one that makes the pairs likeliest (MacKay's evidence framework), so a group that explains nothing fades.
 
 Shapes: P pairs, N rows, L labels, K terms, J terms with weights by label, D features.
 """
@@ -22,8 +22,9 @@ _NEWTON_STEPS = 12
 _LEARNING_SPREADS = range(3, 10)
 """Not in the first steps, when the weights mean little, nor in the last, so that they settle."""
 _INNER_STEPS = 15
+_USUAL_SPREAD = 0.5
 _DOUBT = 2.0
-"""A spread starts at 1, and that guess counts as much as this many well-determined weights."""
+"""The usual spread counts as much as this many well-determined weights."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ def fit_weights(design: Design, widths: Sequence[int], offset: Array, truth: Lab
     """The likeliest weights, by Newton's method. `widths` cuts the features into groups; the rest are [P]."""
     sizes = [len(design.terms), *(design.pairs.shape[1] * width for width in (*[1] * design.by_label, *widths))]
     starts = np.cumsum([0, *sizes[:-1]])
-    weights, precision = np.zeros(sum(sizes), np.float32), np.ones(sum(sizes), np.float32)
+    weights, precision = np.zeros(sum(sizes), np.float32), np.full(sum(sizes), _USUAL_SPREAD**-2, np.float32)
+    precision[: sizes[0]] = 1  # never learned: a few checks that all agree would set it free
     signs = np.where(truth, -1, 1).astype(np.float32)
     probe = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), len(truth))
 
@@ -93,7 +95,7 @@ def fit_weights(design: Design, widths: Sequence[int], offset: Array, truth: Lab
             # How many of each group's weights the pairs determine: a trace, estimated with one random probe.
             noise = design.pull(np.sqrt(curvature) * probe)
             determined = np.add.reduceat(noise * _solve(design, curvature, precision, noise), starts).clip(0)
-            by_group = (determined + _DOUBT) / (np.add.reduceat(weights**2, starts) + _DOUBT)
+            by_group = (determined + _DOUBT) / (np.add.reduceat(weights**2, starts) + _DOUBT * _USUAL_SPREAD**2)
             precision[sizes[0] :] = np.repeat(by_group[1:], sizes[1:])
         move = _solve(design, curvature, precision, design.pull(truth - chance) - precision * weights)
         shift, before, length = design.logits(move), cost(weights, logits), 1.0

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from noisybench.toolkit import blocks, mislabelling
-from noisybench.toolkit.mislabelling import fit_mislabelling
+from noisybench.toolkit.mislabelling import fit_mislabelling, ridge_without_self
 from noisybench.toolkit.shrinkage import Design
 
 
@@ -60,6 +60,23 @@ def test_a_few_errors_of_one_kind_raise_the_suspicion_of_their_like_and_flag_lit
     )
     assert after[truth[:, 0], 0].mean() > 10 * before[truth[:, 0], 0].mean()
     assert np.mean((after > 0.5)[:, 3:] != given[:, 3:]) < 0.1
+
+
+def test_too_bold_a_first_list_does_not_make_suspects_of_the_surest_pairs():
+    rng = np.random.default_rng(0)
+    logits, given = rng.uniform(-4, 8, (3000, 2)).astype(np.float32), np.ones((3000, 2), bool)
+    checked = logits < -2
+    truth = rng.random(given.shape) < expit(-2 - logits / 2)  # among the top suspects, the prior has it backwards
+    true = fit_mislabelling(logits, given, checked, truth, None, logits).probabilities(logits, given, None, logits)
+    assert true[logits > 5].min() > 0.9
+
+
+@pytest.mark.parametrize("width", [3, 30])
+def test_a_checked_rows_own_errors_do_not_reach_its_term(width):
+    rng = np.random.default_rng(0)
+    vectors, errors = rng.standard_normal((10, width)), rng.standard_normal((10, 2))
+    from_the_others = vectors[0] @ ridge_without_self(vectors[1:], errors[1:])[0]
+    assert ridge_without_self(vectors, errors)[1][0] == pytest.approx(from_the_others)
 
 
 def test_the_truth_of_unchecked_pairs_is_never_read():
