@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 from scipy.special import expit
 
 import noisybench
@@ -27,7 +28,7 @@ SENTENCES = {
     "refund": "Please send the money for order {order} back to my account.",
     "shipping": "Parcel {order} has been at the depot for nine days.",
 }
-ROWS = 600
+ROWS = 1000
 
 
 def audit_tickets() -> Labels:
@@ -36,11 +37,12 @@ def audit_tickets() -> Labels:
     right = rng.random((ROWS, len(names))) < 0.2
     right[np.arange(ROWS), rng.integers(len(names), size=ROWS)] = True
     given = right ^ (rng.random(right.shape) < np.where(right, 0.2, 0.04))
-    texts = [" ".join(SENTENCES[name] for name in names[row]).format(order=rng.integers(10**5)) for row in right]
+    said = right & (rng.random(right.shape) < 0.5)  # so that the list has no easier time than on real texts
+    texts = [" ".join(SENTENCES[name] for name in names[row]).format(order=rng.integers(10**5)) for row in said]
     columns = {"id": [f"T{row}" for row in range(ROWS)], "text": [f"Hello,\n{text}\nThank you." for text in texts]}
     columns |= {"channel": list(rng.choice(["email", "chat"], ROWS)), "labels": ["|".join(names[row]) for row in given]}
     pd.DataFrame(columns).to_csv("tickets.csv", index=False)
-    np.save("scores.npy", expit(np.where(right, 0.3, -2) + 1.5 * rng.normal(size=right.shape)))
+    np.save("scores.npy", expit(np.where(right, -0.5, -2) + 1.5 * rng.normal(size=right.shape)))
     noisybench.audit("tickets.csv", scores="scores.npy", show="channel")
     return right
 
@@ -57,12 +59,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         right, desk = audit_tickets(), Desk(open_state(Path("audit")))
         decide(desk, View(mode="sample"), right, 140)
-        decide(desk, View(mode="suspects"), right, 165)
+        decide(desk, View(mode="suspects"), right, 45)
         server, address = listen(desk)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         flags = "--headless --no-sandbox --disable-background-networking --virtual-time-budget=5000 --hide-scrollbars"
         options = [*flags.split(), "--window-size=1000,640", f"--user-data-dir={folder}/profile"]
         subprocess.run(["chromium", *options, f"--screenshot={PICTURE}", f"{address}#mode=suspects"], check=True)
+    with Image.open(PICTURE) as picture:
+        picture.quantize(method=Image.Quantize.FASTOCTREE).save(PICTURE, optimize=True)
 
 
 if __name__ == "__main__":

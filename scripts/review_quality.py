@@ -91,7 +91,8 @@ def intervals(bench: Bench) -> str:
         widths = 100 * (high - low)
         parts.append(
             f"{kind} {true:.1%}, held by {np.mean((low <= true) & (true <= high)):.1%} of the intervals, which are "
-            f"{widths.mean():.1f} points wide on average and {widths.max():.1f} at most"
+            f"{widths.mean():.1f} points wide on average and {widths.max():.1f} at most, "
+            f"with {np.mean(widths > 15):.1%} over 15"
         )
     return "; ".join(parts)
 

@@ -1,6 +1,7 @@
 """The list that learns: how likely each pair is wrong, given the decisions so far, and which to ask about next."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -17,6 +18,7 @@ TRIAL = 25
 """How many suspects of each kind are asked about, however unlikely they look."""
 _REMEMBERED = 1_000
 _TRUST = 3.0
+_HEAD, _FEW = 200, 3
 
 
 def learned_suspicion(evidence: Evidence, before: Labels, checked: Labels, labels: Labels) -> Array:
@@ -54,16 +56,31 @@ def next_kind(asked: Mapping[bool, int], best: Mapping[bool, float]) -> bool:
 
 
 def undecided_ranking(suspicion: Array, settled: Settled) -> Ranking:
-    """Best first, apart from the turns that `next_kind` gives to a kind on trial."""
+    """Best first. A sheet is read far before it can learn again, so its head has both kinds and many labels."""
     rows, asked = settled.rows, asked_by_kind(settled)
     suspicion = np.where(settled.checked | rows.trusted[:, None], np.float32(0), suspicion)
     ranking = rank(suspicion, rows.labels, rows.trusted)
-    waiting = {kind: list(best_pairs(suspicion * (rows.labels == kind), 3 * TRIAL))[::-1] for kind in (False, True)}
-    first: list[int] = []
-    while min(asked[False], asked[True]) < TRIAL and all(waiting.values()):
-        kind = next_kind(asked, {kind: suspicion.flat[places[-1]] for kind, places in waiting.items()})
-        first.append(waiting[kind].pop())
+    waiting = {kind: _spread(suspicion, rows.labels == kind, settled.checked) for kind in (False, True)}
+    head: list[int] = []
+    while len(head) < _HEAD and any(waiting.values()):
+        kind = next_kind(asked, {kind: pairs[-1][0] for kind, pairs in waiting.items() if pairs})
+        head.append(waiting[kind].pop()[1])
         asked[kind] += 1
     listed = np.ravel_multi_index((ranking.pairs.indices, ranking.pairs.labels), suspicion.shape)
-    places = np.concatenate([np.array(first, int), listed[~np.isin(listed, first)]])[: len(listed)]
+    places = np.concatenate([np.array(head, int), listed[~np.isin(listed, head)]])[: len(listed)]
     return replace(ranking, pairs=Pairs(*np.divmod(places, suspicion.shape[1])), scores=suspicion.flat[places])
+
+
+def _spread(suspicion: Array, is_of_kind: Labels, checked: Labels) -> list[tuple[float, int]]:
+    """The best pairs' worths and flat places, the worthiest last.
+
+    The guesses on a label with few decisions are right or wrong together, so each further one is worth less.
+    """
+    decided = _FEW + np.count_nonzero(checked & is_of_kind, axis=0)
+    ahead, pairs = np.zeros(len(decided)), []
+    places = best_pairs(suspicion * is_of_kind, 3 * _HEAD)
+    for place, odds in zip(places.tolist(), finite_logits(suspicion.flat[places]).tolist(), strict=True):
+        label = place % len(decided)
+        pairs.append((odds - math.log1p(ahead[label] / decided[label]) / 2, place))
+        ahead[label] += 1
+    return sorted(pairs, key=lambda pair: pair[0], reverse=True)[::-1]
