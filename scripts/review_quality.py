@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 
 import noisybench
-from noisybench.api.evaluating import evaluate_model
 from noisybench.auditing.measuring import Measure
 from noisybench.auditing.sampling import Sample
 from noisybench.auditing.served.desk import Decision, Desk, View
@@ -134,7 +133,9 @@ def gain(bench: Bench) -> str:
     for seed in SEEDS:
         for model, review in zip(models, (bench.folder / "page", None), strict=True):
             noisybench.fit(train, model, backbone=bench.backbone, seed=seed, review=review)
-        figures = evaluate_model(models[0], bench.folder / "test.csv", against=models[1]).metrics["mAP"]
+        figures = noisybench.evaluate_model(models[0], bench.folder / "test.csv", against=models[1]).metrics["mAP"]
+        assert figures.against
+        assert figures.difference
         found.append((figures.against.value, figures.difference.value))
     plain, gains = np.array(found).T
     return f"mAP {plain.mean():.1f} without the review; it gains {gains.mean():+.1f}, by seed {gains.round(1)}"

@@ -55,7 +55,8 @@ def ranking_seconds() -> float:
 
 
 def timed(address: str, question: dict[str, Any] | None = None) -> tuple[float, bytes]:
-    request = Request(address, question and json.dumps(question).encode(), {"Content-Type": "application/json"})
+    body = json.dumps(question).encode() if question else None
+    request = Request(address, body, {"Content-Type": "application/json"})
     start = time.perf_counter()
     with build_opener(ProxyHandler({})).open(request) as answer:
         content = answer.read()

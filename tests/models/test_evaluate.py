@@ -8,7 +8,6 @@ from sklearn.metrics import average_precision_score, f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import noisybench
-from noisybench.api.evaluating import evaluate_model
 from noisybench.contracts import Scored
 from noisybench.models.comparing import compared
 from tests.models.files import quick_fit, scores, toy_table, write_csv
@@ -45,7 +44,10 @@ def test_two_models_are_measured_as_their_predictions_would_be(cli, made):
         0,
     )
     assert cli("evaluate", made / "bad", made / "new.csv", "--against", made / "good").stdout.count(") worse") == 4
-    assert evaluate_model(made / "good", made / "new.csv", made / "good").metrics["mAP"][2:] == ((0, 0, 0), "undecided")
+    assert noisybench.evaluate_model(made / "good", made / "new.csv", made / "good").metrics["mAP"][2:] == (
+        (0, 0, 0),
+        "undecided",
+    )
 
 
 def test_rows_that_a_model_was_trained_on_are_counted_under_any_ids_and_column_order(cli, made):
@@ -53,7 +55,9 @@ def test_rows_that_a_model_was_trained_on_are_counted_under_any_ids_and_column_o
     ran = cli("evaluate", made / "good", write_csv(mixed, "mixed.csv"), "--against", made / "bad")
     assert (ran.exit_code, ran.stderr.count("was trained on 50 of these 250 rows")) == (0, 2)
     write_csv(TABLE.assign(split=["train"] * 200 + ["test"] * 200).iloc[:, ::-1], "split.csv")
-    assert evaluate_model(made / "good", "split.csv") == evaluate_model(made / "good", made / "new.csv")
+    assert noisybench.evaluate_model(made / "good", "split.csv") == noisybench.evaluate_model(
+        made / "good", made / "new.csv"
+    )
 
 
 def test_a_model_of_the_first_release_does_not_know_its_rows(cli):
@@ -67,9 +71,9 @@ def test_a_model_of_the_first_release_does_not_know_its_rows(cli):
 
 def test_labels_are_matched_by_name(cli, made):
     renamed = TABLE[200:].assign(labels=[[name.replace("bug", "ant") for name in row] for row in TABLE.labels[200:]])
-    found = evaluate_model(made / "good", write_csv(renamed, "renamed.csv"))
+    found = noisybench.evaluate_model(made / "good", write_csv(renamed, "renamed.csv"))
     assert ["does not know 'ant'" in found.warnings[0], "also predicts 'bug'" in found.warnings[1]] == [True, True]
-    whole = evaluate_model(made / "good", made / "new.csv")
+    whole = noisybench.evaluate_model(made / "good", made / "new.csv")
     assert 0.55 < found.metrics["CF1"].model.value / whole.metrics["CF1"].model.value < 0.75
     assert "holds text, and" in cli("evaluate", made / "good", write_csv(toy_table(), "text.csv")).stderr
 
