@@ -21,6 +21,7 @@ from noisybench.auditing.folder import (
 from noisybench.auditing.journal import JOURNAL
 from noisybench.auditing.label_studio import write_tasks
 from noisybench.auditing.listing import Listing
+from noisybench.auditing.measuring import Measure
 from noisybench.auditing.page import write_page
 from noisybench.auditing.prose import wrapped
 from noisybench.auditing.state import State
@@ -55,7 +56,7 @@ def publish(state: State, draft: Path, listing: Listing, opening: Sequence[str] 
         *summary.list_lines(listing.ranking, path, is_reviewed),
         *summary.copy_lines(copy, path, rule),
         "",
-        *_next_steps(state, is_reviewed, measure.checked_rows),
+        *_next_steps(state, is_reviewed, measure),
     ]
     record = state.record.model_copy(update={"reviewed": is_reviewed, "follows_journal": is_reviewed})
     finish(state.folder, draft, record, lines, obsolete=[MEASURED_SHARES, *[SAMPLE] * bool(opening)])
@@ -70,13 +71,14 @@ def finish(
     folder.publish(draft, record, obsolete)
 
 
-def _next_steps(state: State, is_reviewed: bool, checked_rows: int) -> Iterator[str]:
+def _next_steps(state: State, is_reviewed: bool, measure: Measure) -> Iterator[str]:
     path, sample = state.folder.path, state.sample
     if not is_reviewed:
         yield from summary.review_advice(path, bool(sample.size))
         return
-    if sample.size <= checked_rows < len(sample.order):
-        size = min(checked_rows + SAMPLE_SIZE, len(sample.order))
+    if sample.size <= measure.checked_rows < measure.population:
+        more = measure.narrowing.rows if measure.narrowing else SAMPLE_SIZE
+        size = min(measure.checked_rows + more, measure.population)
         yield from summary.advice(f"For a {SAMPLE} with more rows to check, run", ["review", path, "--sample", size])
     fit = ["fit", state.rows.data.label, "--review", path, "--out", "model"]
     yield from summary.advice("To train with what is settled, run", fit)

@@ -1,7 +1,7 @@
 """The two things that `audit` does: find and write the issues, and apply decisions on them."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -68,8 +68,9 @@ def find_issues(dataset: str, out: Path, options: Options) -> Audit:
     source, folder = find_source(dataset), AuditFolder(out)
     folder.require_room([*input_paths(source), *([Path(parse(options.scores).name)] if options.scores else [])])
     rows = read_rows(source)
-    for note in (*rows.data.dataset.notes, *_label_notes(rows)):
+    for note in rows.data.dataset.notes:
         logger.info("%s: %s", source.label, note)
+    _mention_second_labels(rows)
     if rows.trusted.all():
         raise InputError(f"{rows.data.label}: every row is trusted, so none can be flagged. Pass trusted=none.")
     # All that can be refused comes before the training.
@@ -102,20 +103,13 @@ def apply_decisions(dataset: str | None, out: Path, files: Sequence[Path]) -> Au
     return _audit(folder, record, copy, lines)
 
 
-def _label_notes(rows: Rows) -> Iterator[str]:
-    empty = ~rows.labels.any(axis=1)
-    if rows.second_labels is not None:
-        column = "labels=noisy_labels" if rows.data.dataset.user_file else "a table of them"
-        yield f"Only its labels are audited, not its noisy labels. To audit those, give {column}."
-        if waiting := int((empty & rows.second_labels.any(axis=1)).sum()):
-            logger.warning(
-                "%s with noisy labels have no labels. Are they still to be filled in?", counted(waiting, "row")
-            )
-    if empty.any() and rows.data.dataset.user_file:
-        yield (
-            f"Taken to have none of the labels: {counted(int(empty.sum()), 'row')} with no label. If such rows are "
-            "not labelled yet, leave them out with unlabelled=ignore."
-        )
+def _mention_second_labels(rows: Rows) -> None:
+    if rows.second_labels is None:
+        return
+    how = "pass labels=noisy_labels" if rows.data.dataset.user_file else "save them as a table"
+    logger.warning("%s: its labels are audited, and not its noisy labels. To audit those, %s.", rows.data.label, how)
+    if waiting := int((~rows.labels.any(axis=1) & rows.second_labels.any(axis=1)).sum()):
+        logger.warning("The labels are empty in %s with noisy labels. Are they still to come?", counted(waiting, "row"))
 
 
 def _findings(rows: Rows, options: Options) -> Findings:

@@ -87,7 +87,7 @@ def test_rows_without_labels_and_a_second_labelling_are_named(cli, verdict):
     verdict({})
     Path("data.csv").write_text("x,labels,noisy_labels\n1.5,a|b,a\n2.5,,b\n3.5,,a\n")
     said = flat(cli("audit", "data.csv", *AUDIT).stderr)
-    for text in ("not its noisy labels", "2 rows with noisy labels have no labels", "unlabelled=ignore"):
+    for text in ("not its noisy labels", "empty in 2 rows with noisy labels", "unlabelled=ignore"):
         assert text in said
     assert "noisy labels" not in cli("audit", "data.csv[labels=noisy_labels,features=x]", *AUDIT).stderr
 
