@@ -60,7 +60,12 @@ def run(
 
     request = Request.of(given | {"options": method_options(options or [])}, config, dry_run)
 
-    with shared_imports(request.wants_workers):
+    def draw_ahead() -> None:
+        from noisybench.grid import conditions
+
+        conditions.draw_ahead(request)
+
+    with shared_imports(request.wants_workers, draw_ahead):
         from noisybench.grid.dry_run import listing
         from noisybench.grid.running import plan_grid, run_grid
         from noisybench.reports.boards import make_boards

@@ -5,17 +5,17 @@ import logging
 import math
 from collections.abc import Iterator
 
-from noisybench.contracts import InputError, Method, NoiseModel
+from noisybench.contracts import Method, NoiseModel
 from noisybench.datasets.loading import Loaded
 from noisybench.datasets.remembering import Absent, open_dataset, open_without_fetching
+from noisybench.grid.conditions import protocol_on, trusted_shares
 from noisybench.grid.planned import PlannedCell
 from noisybench.grid.resolved import DatasetGrid, Grid
 from noisybench.grid.tuned_rows import is_tuning_note, untuned_name
 from noisybench.pipeline.draws import measured_rate
-from noisybench.pipeline.scoring import require_fit
 from noisybench.pipeline.suitability import backbone_for
 from noisybench.registry.catalogue import Named
-from noisybench.results.records import Cell, Protocol
+from noisybench.results.records import Cell
 
 logger = logging.getLogger(__name__)
 
@@ -33,13 +33,12 @@ def expand_cells(grid: Grid, device: str) -> list[PlannedCell]:
 
 
 def _dataset_cells(grid: Grid, part: DatasetGrid, data: Loaded, device: str) -> Iterator[PlannedCell]:
-    settings, protocol = part.settings, _protocol(part, data)
-    shares = _trusted_shares(part, data, protocol)
-    seeds = range(settings.first_seed, settings.first_seed + settings.seeds)
+    settings, protocol = part.settings, protocol_on(part, data)
+    shares = trusted_shares(part, data, protocol)
     backbones = [backbone_for(backbone, data, device) for backbone in part.backbones]
     for backbone, noise_model in itertools.product(backbones, part.noise_models):
         line_up = list(_line_up(part, data, noise_model.component, grid.dry_run))
-        for trusted, (rate, noise, method), seed in itertools.product(shares, line_up, seeds):
+        for trusted, (rate, noise, method), seed in itertools.product(shares, line_up, settings.seed_range):
             cell = Cell(
                 dataset=data.label,
                 backbone=backbone.label,
@@ -64,27 +63,6 @@ def _dataset_cells(grid: Grid, part: DatasetGrid, data: Loaded, device: str) -> 
                 notes=tuple(notes),
                 dry_run=grid.dry_run,
             )
-
-
-def _protocol(part: DatasetGrid, data: Loaded) -> Protocol:
-    if not isinstance(data, Absent):
-        selection = [] if part.protocol.select in ("validation", "last") else [part.protocol.select]
-        require_fit([*(part.settings.metrics or []), *selection], data.profile.summary.labels, data.label)
-    adds_noise = any(part.settings.noise) or not all(model.component.takes_rate for model in part.noise_models)
-    injected = adds_noise or not data.profile.summary.user_file
-    if part.protocol.clean_validation and not injected:
-        raise InputError(f"{data.label} is taken as it is, so no label is known to be clean. Drop --clean-validation.")
-    return part.protocol.model_copy(update={"injected": injected})
-
-
-def _trusted_shares(part: DatasetGrid, data: Loaded, protocol: Protocol) -> list[float]:
-    marked = data.profile.trusted_share
-    if not protocol.injected:
-        logger.warning("%s: no noise is injected, so its test labels are as noisy as the rest.", data.label)
-        return [marked and max(round(marked, 3), 0.001)]
-    if marked:
-        logger.warning("%s: noise is injected, so --trusted draws the trusted rows, not its own column.", data.label)
-    return part.settings.trusted
 
 
 def _line_up(

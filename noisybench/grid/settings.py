@@ -104,6 +104,10 @@ class Settings(BaseModel):
     shard: Annotated[Shard, BeforeValidator(read_shard)] | None = None
 
     @property
+    def seed_range(self) -> range:
+        return range(self.first_seed, self.first_seed + self.seeds)
+
+    @property
     def on_slurm(self) -> bool:
         return self.executor == "slurm" and not self.debug
 

@@ -5,6 +5,7 @@ import pytest
 
 import noisybench
 from noisybench.contracts import InputError
+from noisybench.grid.conditions import draw_ahead
 from noisybench.grid.plan import make_jobs
 from noisybench.grid.request import Request
 from noisybench.grid.run_cell import run_cell
@@ -226,6 +227,14 @@ def test_bad_usage_is_refused_before_any_training(cli, tmp_path, arguments, mess
     assert (ran.exit_code, ran.stdout) == (2, "")
     assert message in ran.stderr
     assert not list(tmp_path.rglob("*.json"))
+
+
+def test_drawing_ahead_leaves_the_grid_nothing_to_draw(tmp_path, monkeypatch):
+    monkeypatch.setenv("NOISYBENCH_CACHE", str(tmp_path / "cache"))
+    flags = {"datasets": "yeast", "seeds": 2, "noise": 0.2, "noise_model": "flip,single-positive", "out": tmp_path}
+    draw_ahead(Request.of(flags))
+    ahead = {path for path in (tmp_path / "cache/draws").iterdir() if path.is_dir()}
+    assert ahead == {job.draw for job in make_jobs(plan_grid(Request.of(flags)))}
 
 
 def test_a_dry_run_lists_the_cells_and_writes_nothing(cli, tmp_path):

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from importlib import import_module
@@ -20,16 +20,17 @@ _TEMPLATE: ContextVar[Connection | None] = ContextVar("template", default=None)
 
 
 @contextmanager
-def shared_imports(wanted: bool) -> Iterator[None]:
+def shared_imports(wanted: bool, meanwhile: Callable[[], None] | None = None) -> Iterator[None]:
     """Imports torch, and sets a copy of this process aside from which workers are forked.
 
     A fork is safe only on Linux, and before torch has computed anything, touched a GPU or started a thread.
     The copy stays so, and holds no dataset, whatever this process goes on to do.
+    `meanwhile` may fill the cache on a spare core, for as long as the import takes.
     """
-    pristine = sys.platform == "linux" and "torch" not in sys.modules
-    with lasting_imports():
+    forks = wanted and sys.platform == "linux" and "torch" not in sys.modules and threading.active_count() == 1
+    with _on_a_spare_core(meanwhile if forks else None), lasting_imports():
         import_module("noisybench.grid.run_cell")
-    if not (wanted and pristine and threading.active_count() == 1):
+    if not forks:
         yield
         return
     ours, theirs = multiprocessing.Pipe()
@@ -58,6 +59,28 @@ def start_worker(device: str) -> tuple[int, Connection]:
         process = get_context("loky").Process(target=serve, args=(theirs, os.getpid()), env=_ONE_THREAD)
         process.start()
         return process.pid, ours
+
+
+@contextmanager
+def _on_a_spare_core(work: Callable[[], None] | None) -> Iterator[None]:
+    if work is None or len(os.sched_getaffinity(0)) < 2:
+        yield
+        return
+    helper = multiprocessing.get_context("fork").Process(target=_silently, args=(work,))
+    helper.start()
+    try:
+        yield
+    finally:
+        helper.kill()
+        helper.join()
+
+
+def _silently(work: Callable[[], None]) -> None:
+    """The command meets any fault again, and reports it."""
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for stream in (1, 2):
+        os.dup2(nowhere, stream)
+    work()
 
 
 def _fork_workers(orders: Connection, other_end: Connection, command: int) -> None:
