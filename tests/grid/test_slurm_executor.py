@@ -217,9 +217,9 @@ def test_a_cell_resumes_from_its_own_checkpoints_and_never_from_a_finished_cell_
     checkpoints, found = job.folder.work_file(job.header.key, "checkpoints"), []
 
     def interrupted(job):
-        def fit(*arguments):
+        def fit(setup, task, state, device, progress, saves, ledger):
             found.append(checkpoints.exists())
-            arguments[-1].mkdir(exist_ok=True)
+            saves.mkdir(exist_ok=True)
             raise KeyboardInterrupt
 
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
