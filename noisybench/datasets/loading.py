@@ -29,6 +29,8 @@ class Profile(Frozen):
     inputs_key: str
     """Equal for datasets whose encoded inputs are equal."""
     has_checked_pairs: bool = False
+    naming_key: str = ""
+    """Of the rows' ids and places in their file, which the data's hash leaves out."""
 
 
 class Loaded:
@@ -70,6 +72,7 @@ class Loaded:
             notes=dataset.notes,
             trusted_share=0.0 if dataset.train.trusted is None else float(dataset.train.trusted.mean()),
             inputs_key=digest([inputs, paths]),
+            naming_key=digest([_naming(split) for split in splits.values()]),
             has_checked_pairs=dataset.train.checked is not None and bool(dataset.train.checked.any()),
         )
 
@@ -101,6 +104,10 @@ def with_test_split(label: str, dataset: Dataset) -> Dataset:
         raise InputError(f"{label}: all its rows are duplicates or share a group, so none can be held out.")
     note = f"It has no test split, so a fixed {held.sum():,} of its {len(rows):,} rows are held out."
     return replace(dataset, train=rows.take(~held), test=rows.take(held), notes=(*dataset.notes, note))
+
+
+def _naming(split: Split) -> list[str | None]:
+    return [None if split.ids is None else digest(list(map(str, split.ids))), array_digest(split.positions)]
 
 
 def _columns_digest(split: Split) -> list[str | None]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from noisybench.contracts import Backbone, Component, Method, NoiseModel
 from noisybench.datasets.loading import Loaded
 from noisybench.datasets.remembering import Absent
-from noisybench.pipeline.draws import DrawSettings
+from noisybench.pipeline.draws import DrawSettings, noise_fingerprint
 from noisybench.pipeline.learning import Setup
 from noisybench.pipeline.suitability import obstacle
 from noisybench.registry.catalogue import Named
@@ -70,7 +70,7 @@ class PlannedCell:
             self.cell.model_dump(),
             self.data.profile.summary.hash,
             code_fingerprint(setup),
-            fingerprint(self.noise_model),
+            noise_fingerprint(self.noise_model, self.data),
         ]
         if self._own_network:  # it may be built on the grid's backbone, as MPVAE is on its encoder
             decisive.append(fingerprint(self.backbone))
@@ -80,13 +80,14 @@ class PlannedCell:
     def header(self) -> Header:
         setup = self.setup
         parts = {"method": setup.method, "backbone": setup.backbone, "noise_model": self.noise_model}
+        traits = {"own-network": self._own_network, "reduced": setup.method.is_reduced()}
         return Header(
             key=self._key(),
             cell=self.cell,
             noise=self.noise,
             data=self.data.profile.summary,
             display_name=self.display_name,
-            marks=(*sorted(setup.method.needs()), *(["own-network"] if self._own_network else [])),
+            marks=(*sorted(setup.method.needs()), *(mark for mark, holds in traits.items() if holds)),
             notes=self.notes,
             parameters={name: part.model_dump(mode="json") for name, part in {**parts, "recipe": setup.recipe}.items()},
             sources={name: source_digest(type(part)) for name, part in parts.items()}

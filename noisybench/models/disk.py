@@ -6,6 +6,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from noisybench.results.disk import is_full
+
 
 def require_space(folder: Path, least: int = 1) -> None:
     """Raises `OSError` unless the folder, which need not exist yet, can take a file and has `least` bytes free."""
@@ -20,5 +22,4 @@ def require_space(folder: Path, least: int = 1) -> None:
 
 
 def advice_for(error: OSError, otherwise: str = "give another --out") -> str:
-    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return f"Free some space, or {otherwise}." if is_full else f"{otherwise.capitalize()}."
+    return f"Free some space, or {otherwise}." if is_full(error) else f"{otherwise.capitalize()}."

@@ -62,9 +62,14 @@ class DrawSettings:
     protocol: Protocol
 
 
+def noise_fingerprint(model: NoiseModel, data: Loaded) -> str:
+    """A model that reads a file may match it to the rows by their ids or places."""
+    return digest([fingerprint(model), data.profile.naming_key]) if model.files() else fingerprint(model)
+
+
 def stored_draw(data: Loaded, settings: DrawSettings) -> Path:
     protocol = settings.protocol
-    noise = fingerprint(settings.noise_model) if settings.noise_model and settings.rate != 0 else None
+    noise = noise_fingerprint(settings.noise_model, data) if settings.noise_model and settings.rate != 0 else None
     rules = [protocol.validation, protocol.single_label, protocol.injected, protocol.clean_validation]
     key = digest(
         [RESULTS_VERSION, data.profile.summary.hash, noise, settings.rate, settings.trusted, settings.seed, rules]
@@ -144,7 +149,7 @@ def measured_rate(data: Loaded, model: NoiseModel) -> float:
         with _naming(data):
             return {"missing": measured_rates(train.labels, corrupted(model, train.labels, 0.0, 0, context)).missing}
 
-    key = digest([RESULTS_VERSION, data.profile.summary.hash, fingerprint(model)])
+    key = digest([RESULTS_VERSION, data.profile.summary.hash, noise_fingerprint(model, data)])
     return round(cache.load(cache.cached("measured-rates", key, measure))["missing"].item(), 3)
 
 

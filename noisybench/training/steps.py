@@ -39,7 +39,9 @@ class StepSource:
 
     def steps(self, plan: Sequence[Array], epoch: int, streams: Streams) -> Iterator["BatchStep"]:
         thin = self.thin_inputs
-        batches = self.inputs.batches(plan, streams.augmentation) if thin is None else sparse_batches(thin, plan)
+        batches: Iterator[Batch] = (
+            self.inputs.batches(plan, streams.augmentation) if thin is None else sparse_batches(thin, plan)
+        )
         parts = zip(batches, self.targets.batches(plan, None), plan_on_device(plan, self.device), plan, strict=True)
         for batch, targets, rows, host_rows in parts:
             yield BatchStep(self, streams, batch, host_rows, self.network, targets.float(), rows, epoch)

@@ -187,7 +187,7 @@ class SharedTrainer(Trainer):
         self, network: nn.Module, targets: Matrix | Tensor | None, rows: Array | None, stage: Stage
     ) -> tuple[StepSource, Array]:
         count = (self._task.inputs if stage.inputs is None else stage.inputs).shape[0]
-        given = self._task.labels if targets is None else targets
+        given: Matrix = self._task.labels if targets is None else targets
         if given.shape[0] != count:
             raise ValueError(f"targets has {given.shape[0]} rows, but must have one for each of {count} inputs.")
         rows = np.arange(count) if rows is None else _row_numbers(rows)

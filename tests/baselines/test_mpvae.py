@@ -2,6 +2,8 @@ import pytest
 import torch
 
 from noisybench.evaluation.classes import average_precision
+from noisybench.grid.request import Request
+from noisybench.grid.running import plan_grid
 from noisybench.registry.fingerprint import fingerprint
 from noisybench_backbones.perceptrons import Mlp
 from noisybench_baselines.mpvae import Mpvae, divergence, negative_log_likelihood, ranking_loss, sampled_probabilities
@@ -70,3 +72,10 @@ def test_the_grid_backbone_s_encoder_is_used_and_its_options_join_the_key():
 def test_it_learns_from_sparse_text_vectors():
     run = train("mpvae[lr_scale=3]", toy_dataset("text", rows=280), "mlp[dimensions=0]", rate=0, epochs=35)
     assert average_precision(run.draw.test_labels.ravel(), run.scores.ravel()) > 0.7  # chance is 0.3
+
+
+def test_its_reduced_settings_are_marked_and_it_averages_as_its_rivals_do(tmp_path):
+    flags = {"methods": "mpvae", "datasets": "yeast", "noise": 0.2, "seeds": 1, "out": tmp_path}
+    headers = {each.cell.method: each.header for each in plan_grid(Request.of(flags)).cells}
+    assert ("reduced" in headers["mpvae"].marks, "reduced" in headers["bce"].marks) == (True, False)
+    assert {header.parameters["recipe"]["averaging"] for header in headers.values()} == {"ema"}

@@ -154,3 +154,16 @@ def test_a_run_follows_the_file_s_content(cli, tmp_path):
         np.savetxt(tmp_path / "matrix.txt", kept * np.eye(14))
         assert "1 to train" in cli(*run).stderr
         assert results(tmp_path / "results").noise.item() == pytest.approx(1 - kept, abs=0.03)
+
+
+def test_other_ids_on_the_same_rows_are_another_cell_with_other_noise(cli):
+    ids, texts = list(range(40)), [f"text number {row}" for row in range(40)]
+    labels = ["a", "b"] * 20
+    pd.DataFrame({"id": ids, "labels": labels}).to_csv("noisy.csv", index=False)
+    flags = "--datasets rows.csv --noise-model from-file[file=noisy.csv] --methods bce --no-references --seeds 1"
+    found = []
+    for named in (ids, [3, 2, 1, 0, *ids[4:]]):
+        pd.DataFrame({"id": named, "text": texts, "labels": labels}).to_csv("rows.csv", index=False)
+        assert "1 to train" in cli("run", *flags.split(), "--epochs", 1, "--debug").stderr
+        found.append(pd.read_csv("results/results.csv").noise.max())
+    assert found[0] == 0 < found[1]
