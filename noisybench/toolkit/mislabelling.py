@@ -18,7 +18,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit
 
-from noisybench.contracts import Array, Labels, Matrix
+from noisybench.contracts import Array, Labels, Matrix, PairScores
 from noisybench.toolkit.blocks import row_blocks
 from noisybench.toolkit.shrinkage import Design, fit_weights
 
@@ -32,8 +32,8 @@ _WIDEST_LABELS, _WIDEST_INPUTS = 256, 2048
 _SCALED_ON = 2000
 _REACH = 4.0
 """In log-odds."""
-_TERMS, _BY_LABEL = 12, 3
-_GIVEN, _FREQUENCY, _PRIOR, _ALIKE = 1, 3, 5, 10
+_TERMS, _BY_LABEL = 12, 4
+_GIVEN, _FREQUENCY, _PRIOR = 2, 4, 6
 """Places among the terms."""
 
 
@@ -97,7 +97,7 @@ class _Scales:
         others = np.log1p(given.sum(axis=1, keepdims=True) - given)
         sides = (rows.logits - usual) / 2, (usual - usual.mean()) / 2, others, rows.prior() / 4
         one, alike, *sides = (np.broadcast_to(term, pairs.shape)[pairs] for term in (given, alike, *sides))
-        terms = [np.ones_like(one), one, *sides, *(one * side for side in sides), one * alike, (1 - one) * alike]
+        terms = [(1 - one) * alike, np.ones_like(one), one, *sides, *(one * side for side in sides), one * alike]
         views = [(view - centre) / spread for view, (centre, spread) in zip(rows.views(), self.views, strict=True)]
         return Design(pairs, np.stack(terms), _BY_LABEL, np.hstack(views))
 
@@ -120,6 +120,8 @@ class Mislabelling:
     weights: Array
     ranges: Array
     """[2, terms, 2]: the least and the greatest value of each term among the checked pairs given as 0, and as 1."""
+    opinions: PairScores
+    """P(true 1) of the fitted pairs, each without its own row's errors."""
 
     def probabilities(
         self, logits: Array, given: Labels, inputs: Matrix | None = None, offset: Array | None = None
@@ -146,7 +148,8 @@ class Mislabelling:
         terms = np.clip(design.terms, *self.ranges.take(given, axis=2))
         surer = np.maximum(0, np.where(given, 4, -4) * (design.terms[_PRIOR] - terms[_PRIOR]))
         rarer = 2 * (design.terms[_FREQUENCY] - terms[_FREQUENCY])
-        terms[:_ALIKE] *= np.exp(-(surer**2 + rarer**2) / _REACH**2).astype(np.float32)
+        # The first and last terms, of rows that look alike, fade by themselves.
+        terms[1:-1] *= np.exp(-(surer**2 + rarer**2) / _REACH**2).astype(np.float32)
         return replace(design, terms=terms)
 
 
@@ -181,7 +184,9 @@ def fit_mislabelling(
     size = np.float32(2 * math.sqrt(np.square(alike[pairs]).sum() / max(len(right), 1)) + 1e-4)
     design = scales.design(part, pairs, alike / size)
     ranges = np.stack([_range(design.terms[:, part.given[pairs] == side]) for side in (False, True)], axis=2)
-    return Mislabelling(scales, errors / size, fit_weights(design, scales.widths, prior, right), ranges)
+    weights, (row, label) = fit_weights(design, scales.widths, prior, right), np.nonzero(pairs)
+    opinions = PairScores(rows[row], label, expit(prior + design.logits(weights)))
+    return Mislabelling(scales, errors / size, weights, ranges, opinions)
 
 
 def ridge_without_self(vectors: Array, values: Array) -> tuple[Array, Array]:

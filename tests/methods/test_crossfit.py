@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 import torch
 
-from noisybench.contracts import Rates, UnsupportedError
+from noisybench.contracts import PairScores, Rates, UnsupportedError
+from noisybench.pipeline.learning import make_trainer
 from noisybench.toolkit import blocks
 from noisybench.toolkit.flip_rates import Channel
-from noisybench_methods.crossfit import method
+from noisybench_methods.crossfit import method, verdict
 from noisybench_methods.crossfit.certainty import is_pinned_down, least_noise
 from noisybench_methods.crossfit.evidence import Evidence, WithCooccurrence
 from noisybench_methods.crossfit.likelihood import Calibration, Likelihood, bent
-from tests.support import toy_dataset, train
+from noisybench_methods.crossfit.rounds import observed_loss
+from tests.support import prepare, toy_dataset, train
 
 
 def simulated(strength, missing=0.3, spurious=0.05, rows=3000, labels=6, trusted=0.0):
@@ -38,7 +40,7 @@ def test_the_posterior_follows_bayes_rule_and_spares_trusted_rows():
 
 def test_the_folds_loss_goes_through_the_channel_except_on_trusted_rows():
     channel, logits, targets = Channel(torch.tensor(0.4), torch.tensor(0.1)), torch.zeros(2, 1), torch.ones(2, 1)
-    loss = method.observed_loss(logits, targets, channel, torch.tensor([False, True]))
+    loss = observed_loss(logits, targets, channel, torch.tensor([False, True]))
     assert loss.item() == pytest.approx(-(np.log(0.35) + np.log(0.5)) / 2)
 
 
@@ -53,16 +55,16 @@ def test_sharp_scores_give_the_rates(missing, spurious):
 def test_weak_scores_give_no_rates_and_flag_nothing():
     evidence, _ = simulated(0.2)
     likelihood, best = fitted(evidence)
-    found = method.conclude(evidence, likelihood, best)
+    found = verdict.conclude(evidence, likelihood, best)
     assert found.rates is None
-    assert found.warnings == [method.TOO_WEAK]
+    assert found.warnings == [verdict.TOO_WEAK]
     assert np.abs(found.corrected - evidence.observed).max() < 0.5
     assert least_noise(likelihood, best).rates.missing < best.rates.missing
 
 
 def test_a_handful_of_labels_gives_no_rates_and_no_flags_however_sharp_the_scores():
     evidence, clean = simulated(30, rows=40)
-    found = method.conclude(evidence, *fitted(evidence))
+    found = verdict.conclude(evidence, *fitted(evidence))
     suspicion = np.abs(found.corrected - evidence.observed)
     assert found.rates is None
     assert suspicion.max() <= 0.5
@@ -79,7 +81,7 @@ def test_trusted_rows_pin_down_what_weak_scores_cannot():
 def test_a_label_with_more_errors_gets_a_higher_rate():
     evidence, clean = simulated(8, missing=0.1)
     evidence.observed[::2, 0] &= ~clean[::2, 0]
-    rates = method.conclude(evidence, *fitted(evidence)).rates
+    rates = verdict.conclude(evidence, *fitted(evidence)).rates
     assert rates.missing[1:].max() + 0.1 < rates.missing[0] < 0.55
 
 
@@ -139,3 +141,76 @@ def test_too_many_pairs_are_refused_before_training(monkeypatch):
     monkeypatch.setattr(method, "MOST_PAIRS", 100)
     with pytest.raises(UnsupportedError, match="up to 100"):
         train("crossfit", toy_dataset())
+
+
+def test_where_the_inputs_say_nothing_it_is_bce_and_says_so():
+    dataset = toy_dataset(rows=300)
+    shuffled = np.random.default_rng(0).permutation(dataset.train.labels)
+    dataset = replace(dataset, train=replace(dataset.train, labels=shuffled))
+    ours, plain = (train(name, dataset, trusted=0) for name in ("crossfit[rounds=2]", "bce"))
+    found = ours.outcome.diagnostics
+    assert np.array_equal(ours.scores, plain.scores)
+    assert (found.facts["correction"], found.warnings, found.rates) == ("none", [verdict.NO_SKILL], None)
+    assert np.abs(found.corrected - ours.draw.observed).max() < 0.5
+
+
+def with_a_habit(rows):
+    """A labeller who always writes label 1 for label 0."""
+    dataset = toy_dataset(rows=rows)
+    noisy = dataset.train.labels.copy()
+    noisy[:, 1] |= noisy[:, 0]
+    noisy[:, 0] = False
+    return replace(dataset, train=replace(dataset.train, noisy_labels=noisy))
+
+
+def audited(task, setup, encoded):
+    return setup.method.audit(task, make_trainer(setup, task, encoded.state))
+
+
+def test_checked_rows_reveal_a_mistake_that_is_made_every_time():
+    setup, task, encoded, draw = prepare("crossfit[trusted=true,rounds=1]", with_a_habit(1000), noise="real", epochs=15)
+    unknown = replace(task.checked, pairs=np.zeros_like(task.labels), before=task.labels)
+    blind = audited(replace(task, extras={**task.extras, "checked": unknown}), setup, encoded)
+    found = audited(task, setup, encoded)
+    missed = draw.clean[:, 0] & ~draw.trusted
+    assert np.mean(found.corrected[missed, 0] > 0.5) > 0.7
+    assert np.mean(blind.corrected[missed, 0] > 0.5) < 0.3
+    assert found.rates.missing[0] == pytest.approx(1)
+    assert found.rates.missing[2:].max() < 0.1
+    for diagnostics in (found, blind):
+        assert np.array_equal(diagnostics.corrected[draw.trusted], draw.clean[draw.trusted])
+
+
+def test_no_checked_value_reaches_the_out_of_fold_scores():
+    setup, task, encoded, draw = prepare("crossfit[trusted=true,rounds=2]", with_a_habit(300), noise="real")
+    labels = task.labels.copy()
+    labels[draw.trusted] = labels[draw.trusted][::-1]  # the frequencies stay, since every network starts from them
+    one, other = (audited(replace(task, labels=values), setup, encoded) for values in (task.labels, labels))
+    assert np.array_equal(one.out_of_fold, other.out_of_fold)
+    assert not np.allclose(one.corrected[~draw.trusted], other.corrected[~draw.trusted], atol=0.05)
+
+
+def test_single_checked_pairs_keep_their_values_and_move_their_like():
+    setup, task, encoded, draw = prepare("crossfit[trusted=true,rounds=1]", with_a_habit(600), noise="real", trusted=0)
+    pairs = np.zeros_like(task.labels)
+    pairs[:40, 0] = True
+    extras = {**task.extras, "checked": replace(task.checked, pairs=pairs)}
+    found = audited(replace(task, labels=np.where(pairs, draw.clean, task.labels), extras=extras), setup, encoded)
+    assert np.array_equal(found.corrected[pairs], draw.clean[pairs])
+    assert found.corrected[40:, 0].mean() > draw.clean[:, 0].mean() / 2
+    assert np.mean((found.corrected > 0.5)[:, 2:] != task.labels[:, 2:]) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("opinions", "targets"), [([0.9, 0.1, 0.9, 0.1], [1, 0, 1, 0]), ([0.6, 0.6, 0.4, 0.4], [0.6, 0.6, 0.4, 0.4])]
+)
+def test_a_checked_value_is_a_target_as_far_as_such_values_can_be_predicted(opinions, targets):
+    truth, pairs = np.array([[1], [0], [1], [0], [1]], bool), (np.arange(5), np.zeros(5, int))
+    found = verdict.softened(PairScores(*pairs, np.array([*opinions, 0.5])), truth, np.arange(5) < 4)
+    assert found.values == pytest.approx(targets)
+
+
+def test_the_last_network_starts_at_the_corrected_frequencies():
+    setup, task, encoded, _ = prepare("crossfit")
+    network = method.starting_at(np.full((999, 5), 0.9), make_trainer(setup, task, encoded.state))
+    assert network.head.bias.sigmoid().tolist() == pytest.approx([0.9] * 5, abs=1e-3)

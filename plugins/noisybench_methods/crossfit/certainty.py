@@ -1,4 +1,4 @@
-"""Whether the labels pin the noise rates down, and what to assume if they do not.
+"""Whether the scores know anything, whether the labels pin the noise rates down, and what to assume if not.
 
 A weak model is unsure of most pairs, and "unsure" explains a surprising label as well as "noisy"
 does. The likelihood is then flat along the rates.
@@ -6,13 +6,23 @@ does. The likelihood is then flat along the rates.
 
 from dataclasses import replace
 
-from noisybench.contracts import Rates
+import numpy as np
+
+from noisybench.contracts import Array, Labels, Rates
 from noisybench_methods.crossfit.likelihood import Calibration, Likelihood
 
 TOLERANCE = 0.15
 """For the share of true positives that are missing, and of observed positives that are spurious."""
 
 _RULED_OUT = 1.92  # half of χ²(1) at 95%
+_CLEAR = 3.0
+"""Standard errors."""
+
+
+def has_skill(logits: Array, observed: Labels) -> bool:
+    """True if out-of-fold scores clearly rise with the observed values, within the labels. Rows are the sample."""
+    by_row = np.einsum("nl,nl->n", logits - logits.mean(axis=0), observed - observed.mean(axis=0))
+    return bool(by_row.sum() > _CLEAR * np.linalg.norm(by_row))
 
 
 def is_pinned_down(likelihood: Likelihood, best: Calibration) -> bool:

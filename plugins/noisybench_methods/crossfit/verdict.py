@@ -1,0 +1,114 @@
+"""From the evidence to corrected labels: as far as it goes, and no further."""
+
+import math
+
+import numpy as np
+from scipy.special import expit, logit
+
+from noisybench.contracts import Array, Checked, Diagnostics, Labels, PairScores, Rates, Task
+from noisybench.toolkit.mislabelling import fit_mislabelling
+from noisybench_methods.crossfit.certainty import TOLERANCE, has_skill, is_pinned_down, least_noise
+from noisybench_methods.crossfit.evidence import Evidence
+from noisybench_methods.crossfit.likelihood import Calibration, Likelihood
+from noisybench_methods.crossfit.rounds import glance
+
+_FEWEST_POSITIVES = 100
+_FEWEST_CHECKED_POSITIVES = math.ceil((0.98 / TOLERANCE) ** 2)
+"""With so many, the 95% interval of any share of them is within the tolerance."""
+_NUDGE = 0.1
+_CAUTION = 2
+"""With so many checked positives, a label's targets go half way from the prior to what the checks teach."""
+
+_WOULD_HELP = "More rows, a stronger backbone or trusted rows would help."
+TOO_WEAK = (
+    f"The noise rates cannot be estimated to within {100 * TOLERANCE:.0f} points: the model is too unsure of these "
+    f"rows to tell wrong labels from hard ones. Only what the lowest plausible rates imply was corrected. {_WOULD_HELP}"
+)
+NO_SKILL = (
+    "The noise rates cannot be estimated, and no label was corrected: on rows that it has not seen, the model does "
+    f"not clearly beat each label's frequency. {_WOULD_HELP}"
+)
+FEW_CHECKS = (
+    f"The noise rates cannot be estimated to within {100 * TOLERANCE:.0f} points. That takes "
+    f"{_FEWEST_CHECKED_POSITIVES} true labels in rows that were checked whole."
+)
+
+
+def conclude(evidence: Evidence, likelihood: Likelihood, best: Calibration) -> Diagnostics:
+    """From the noisy labels alone."""
+    logits, observed, rates = evidence.mean_logits(), evidence.observed, None
+    rows = glance(*observed.shape)
+    enough = observed.sum() >= _FEWEST_POSITIVES
+    if not has_skill(logits[rows], observed[rows]):
+        # The model of the noise would fit chance. A nudge ranks the pairs, and flags none.
+        corrected = observed + np.float32(_NUDGE) * ~evidence.trusted[:, None] * (expit(logits) - observed)
+        correction, warnings = "none", [NO_SKILL]
+    elif enough and is_pinned_down(likelihood, best):
+        corrected = evidence.posterior(best)
+        correction, warnings, rates = "full", [], rates_by_label(observed, evidence.trusted, corrected)
+    else:
+        corrected = evidence.posterior(least_noise(likelihood, best))
+        # So few labels can be fitted by chance. Half a correction ranks the pairs, and flags none.
+        corrected = corrected if enough else (corrected + observed) / 2
+        correction, warnings = "least", [TOO_WEAK]
+    return _report(observed, corrected, logits, rates, correction, warnings)
+
+
+def learn_from_checks(task: Task, checked: Checked, prior: Diagnostics) -> tuple[Diagnostics, Array]:
+    """With targets to train on. `prior` is what `conclude` made of the labels before the checks."""
+    assert prior.out_of_fold is not None
+    logits, offset = prior.out_of_fold, logit(prior.corrected)
+    model = fit_mislabelling(logits, checked.before, checked.pairs, task.labels, task.inputs, offset)
+    corrected = model.probabilities(logits, checked.before, task.inputs, offset)
+    np.copyto(corrected, task.labels, where=checked.pairs | task.trusted[:, None])
+    whole = checked.pairs.all(axis=1)
+    enough = task.labels[whole].sum() >= _FEWEST_CHECKED_POSITIVES
+    rates = rates_by_label(task.labels, task.trusted, corrected) if enough else prior.rates
+    found = _report(task.labels, corrected, logits, rates, "learned from checks", [] if rates else [FEW_CHECKS])
+    targets, softer = corrected.copy(), softened(model.opinions, task.labels, whole & enough)
+    targets[softer.rows, softer.labels] = softer.values
+    # Of a label with hardly a checked positive, the model knows only what is usual, which blurs its targets.
+    caution = _CAUTION / (_CAUTION + (task.labels & checked.pairs).sum(axis=0, dtype=np.float32))
+    targets += caution * (np.where(checked.pairs, task.labels, prior.corrected) - targets)
+    return found, targets
+
+
+def softened(opinions: PairScores, truth: Labels, rows: Labels) -> PairScores:
+    """Training targets for the checked pairs of `rows`: the truth counts as far as the model can predict it.
+
+    Where labels are a matter of opinion, a checked value is one draw, and a network would learn its luck by heart.
+    What the checks have in common, the model has learned already.
+    """
+    row, label, opinion = (values[rows[opinions.rows]] for values in vars(opinions).values())
+    right = truth[row, label]
+    share = max(0, np.corrcoef(opinion, right)[0, 1]) if len(right) and right.std() * opinion.std() else 1
+    return PairScores(row, label, share * right + (1 - share) * opinion)
+
+
+def rates_by_label(observed: Labels, trusted: Labels, corrected: Array) -> Rates:
+    """Each label's expected flips over its expected pairs, in the untrusted rows.
+
+    Without checks, this is one EM step from the common rates, so a label strays from them only as far as its own
+    pairs demand.
+    """
+    noisy = ~trusted[:, None]
+    true = corrected.sum(axis=0, dtype=float, where=noisy)
+    kept = corrected.sum(axis=0, dtype=float, where=noisy & observed)
+    added = observed.sum(axis=0, where=noisy) - kept
+    return Rates((true - kept) / np.maximum(true, 1e-9), added / np.maximum(noisy.sum() - true, 1e-9))
+
+
+def _report(
+    observed: Labels, corrected: Array, logits: Array, rates: Rates | None, correction: str, warnings: list[str]
+) -> Diagnostics:
+    rows = np.arange(len(corrected))[glance(*corrected.shape)]
+    suspicion = np.abs(corrected[rows] - observed[rows])
+    pairs = {"positives": np.nonzero(observed[rows]), "negatives": np.nonzero(~observed[rows])}
+    return Diagnostics(
+        corrected=corrected,
+        rates=rates,
+        pair_scores={side: PairScores(rows[row], label, suspicion[row, label]) for side, (row, label) in pairs.items()},
+        facts={"rates estimated": rates is not None, "correction": correction},
+        warnings=warnings,
+        out_of_fold=logits,
+    )
