@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from noisybench.grid.request import Request
 from noisybench.grid.running import run_grid
+from noisybench.registry.plugin_files import files_unloaded_after
 from noisybench.reports.tables import cell_rows
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ def run(
     import pandas as pd
 
     request = Request.of({"methods": methods, "noise": noise, **settings}, Path(config) if config else None)
-    rows = cell_rows(run_grid(request).folder_records)
+    with files_unloaded_after():
+        rows = cell_rows(run_grid(request).folder_records)
     return pd.DataFrame(
         [{name: float("nan") if value is None else value for name, value in row.items()} for row in rows]
     )

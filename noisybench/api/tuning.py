@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from noisybench.grid.tuning.running import execute_tuning, plan_tuning
+from noisybench.registry.plugin_files import files_unloaded_after
 
 
 def tune(
@@ -22,6 +23,8 @@ def tune(
     The arguments are the flags of `noisybench tune`, with underscores.
     """
     given = {"methods": methods, "noise": noise, **settings}
-    tuning = plan_tuning(given, Path(config) if config else None, Path(write) if write else None, trials, trial_seeds)
-    execute_tuning(tuning)
+    files = Path(config) if config else None, Path(write) if write else None
+    with files_unloaded_after():
+        tuning = plan_tuning(given, *files, trials, trial_seeds)
+        execute_tuning(tuning)
     return tuning.file

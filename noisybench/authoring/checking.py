@@ -79,5 +79,5 @@ def _broken_plugin(name: str) -> Finding:
     raise InputError(
         f"No installed method, dataset, backbone or noise model is called {name!r}. "
         f"{similar + ' ' if similar.startswith('Did you mean') else ''}"
-        "Give the registered name, and install a new package first: pip install -e ./FOLDER"
+        "Give the registered name, with --plugin FILE, or install a new package first: pip install -e ./FOLDER"
     )

@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 import loky
+
+from noisybench.registry.plugin_files import load_files, loaded_files
 
 T = TypeVar("T")
 
@@ -14,9 +17,9 @@ class OtherProcess:
 
     def __init__(self) -> None:
         hash_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
-        # Its standard output joins standard error: a plugin's prints are not part of the report.
+        files = [file.path for file in loaded_files()]
         self._pool = loky.ProcessPoolExecutor(
-            1, initializer=os.dup2, initargs=(2, 1), env={"PYTHONHASHSEED": hash_seed}
+            1, initializer=_start, initargs=(files,), env={"PYTHONHASHSEED": hash_seed}
         )
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:
@@ -24,3 +27,8 @@ class OtherProcess:
 
     def close(self) -> None:
         self._pool.shutdown(kill_workers=True)
+
+
+def _start(plugin_files: list[Path]) -> None:
+    os.dup2(2, 1)  # a plugin's prints are not part of the report
+    load_files(plugin_files)

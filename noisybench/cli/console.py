@@ -29,13 +29,15 @@ def command(function: Callable[P, None]) -> Callable[P, None]:
     @functools.wraps(function)
     def guarded(*arguments: P.args, **keywords: P.kwargs) -> None:
         from noisybench.contracts import InputError
+        from noisybench.registry.plugin_files import files_unloaded_after
         from noisybench.results.disk import is_full
 
         logger, messages = logging.getLogger("noisybench"), _Messages()
         logger.setLevel(logging.INFO)
         logger.addHandler(messages)
         try:
-            function(*arguments, **keywords)
+            with files_unloaded_after():
+                function(*arguments, **keywords)
         except InputError as error:
             logger.error("%s", error)
             raise typer.Exit(BAD_INPUT) from None

@@ -34,6 +34,7 @@ Executor = Annotated[str | None, _flag("local (default), or slurm with the grid 
 Shard = Annotated[str | None, _flag("Do only the I-th of N parts, counting from 1.", "I/N")]
 Preset = Annotated[str | None, _flag("A paper's whole protocol. Other flags win over it.", "NAME")]
 Config = Annotated[Path | None, _flag("A TOML grid file. Flags win over it.", "FILE")]
+Plugin = Annotated[list[str] | None, _flag("A Python file with methods or other parts. May repeat.", "FILE")]
 CleanValidation = Annotated[
     bool | None, typer.Option("--clean-validation", help="Leave the validation labels clean. Boards say so.")
 ]

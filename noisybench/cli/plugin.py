@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from noisybench.cli import flags
 from noisybench.cli.console import CELL_FAILED, command
 from noisybench.reports.escaping import printable
 
@@ -38,13 +39,14 @@ def new(
 @app.command()
 @command
 def check(
-    name: Annotated[
-        str, typer.Argument(help="An installed method, dataset, backbone or noise model, with any options.")
-    ],
+    name: Annotated[str, typer.Argument(help="A method, dataset, backbone or noise model, with any options.")],
+    plugin: flags.Plugin = None,
 ) -> None:
     """Run the contract checks that the built-in parts get, and say what to fix."""
     from noisybench import kit
+    from noisybench.registry.plugin_files import load_files
 
+    load_files(plugin or ())
     with redirect_stdout(sys.stderr):  # a plugin's own prints are not results
         report = kit.check(name)
     checks = len(report.findings)

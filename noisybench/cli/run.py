@@ -35,6 +35,7 @@ def run(
     shard: flags.Shard = None,
     preset: flags.Preset = None,
     config: flags.Config = None,
+    plugin: flags.Plugin = None,
     options: Annotated[
         list[str] | None,
         typer.Option(metavar="LIST", help="Options for methods that the grid already has, as in lsfa[hidden=32]."),

@@ -54,6 +54,7 @@ def tune(
     shard: flags.Shard = None,
     preset: flags.Preset = None,
     config: flags.Config = None,
+    plugin: flags.Plugin = None,
     no_references: flags.NoReferences = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the studies and any missing data; fetch and train nothing.")

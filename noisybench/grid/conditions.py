@@ -39,6 +39,8 @@ def trusted_shares(part: DatasetGrid, data: Loaded, protocol: Protocol) -> list[
 
 def draw_ahead(request: Request) -> None:
     """Fills the cache with the profiles and draws that the grid will ask for, of the data that is on this machine."""
+    if request.settings.plugin:
+        return  # such a file may import torch, or do anything else
     without_torch = Layer({"methods": REFERENCE_METHOD, "backbone": "auto"})
     for part in resolve(replace(request, layers=(*request.layers, without_torch))).datasets:
         source, settings = part.source.component, part.settings

@@ -31,6 +31,8 @@ class Job:
     """True to record the test metrics after each epoch."""
     time_limit: float | None = None
     """In seconds."""
+    plugins: tuple[Path, ...] = ()
+    """The grid's plugin files."""
 
     @property
     def title(self) -> str:

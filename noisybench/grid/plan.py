@@ -13,6 +13,7 @@ from noisybench.grid.resolved import Grid
 from noisybench.pipeline.draws import stored_draw
 from noisybench.pipeline.encoding import stored_encoding
 from noisybench.pipeline.rescoring import completed, with_threshold
+from noisybench.registry.plugin_files import loaded_files
 from noisybench.results.folder import ResultsFolder, current
 from noisybench.results.records import DEFAULT_METRICS, Record, Threshold, now
 
@@ -79,6 +80,7 @@ def make_jobs(plan: Plan, trials: bool = False) -> list[Job]:
             trial=trials,
             curves=plan.grid.settings.curves and not trials,
             time_limit=plan.grid.settings.time_limit,
+            plugins=tuple(file.path for file in loaded_files()),
         )
         for planned, drawn in zip(plan.pending, draws, strict=True)
     ]

@@ -14,6 +14,7 @@ from noisybench.pipeline.learning import Setup
 from noisybench.pipeline.suitability import obstacle
 from noisybench.registry.catalogue import Named
 from noisybench.registry.fingerprint import digest, fingerprint, source_digest
+from noisybench.registry.plugin_files import loaded_files
 from noisybench.results.records import Cell, Header
 from noisybench.results.version import RESULTS_VERSION
 
@@ -92,6 +93,7 @@ class PlannedCell:
             parameters={name: part.model_dump(mode="json") for name, part in {**parts, "recipe": setup.recipe}.items()},
             sources={name: source_digest(type(part)) for name, part in parts.items()}
             | {"harness": str(RESULTS_VERSION)},
+            plugins=tuple(file.typed for file in loaded_files() if file.serves(self.method.name)),
         )
 
     @cached_property

@@ -50,7 +50,7 @@ class Request:
         flags = {name: value for name, value in flags.items() if value is not None}
         validated(Settings, flags, "Bad setting")
         file = read_grid_file(config) if config else {}
-        layers = [*_layers(file, str(config)), Layer(flags)]
+        layers = [*_layers(file, str(config), "plugin" in flags | file), Layer(flags)]
         if preset := flags.get("preset", file.get("preset")):
             if preset not in PRESETS:
                 raise InputError(f"There is no preset {preset!r}. {suggestion(preset, PRESETS)}")
@@ -104,7 +104,7 @@ def read_grid_file(path: Path) -> dict[str, Any]:
     return document
 
 
-def _layers(document: Mapping[str, Any], where: str) -> Iterator[Layer]:
+def _layers(document: Mapping[str, Any], where: str, plugins: bool = False) -> Iterator[Layer]:
     values = _flag_spelling(document)
     overrides = values.pop("overrides", [])
     validated(Settings, values, where)
@@ -112,10 +112,10 @@ def _layers(document: Mapping[str, Any], where: str) -> Iterator[Layer]:
     if not isinstance(overrides, list) or not all(isinstance(override, dict) for override in overrides):
         raise InputError(f"{where}: start each override with [[overrides]], in double brackets.")
     for number, override in enumerate(overrides, 1):
-        yield _override(_flag_spelling(override), f"{where}, override {number}")
+        yield _override(_flag_spelling(override), f"{where}, override {number}", plugins)
 
 
-def _override(values: dict[str, Any], where: str) -> Layer:
+def _override(values: dict[str, Any], where: str, plugins: bool) -> Layer:
     scope = validated(Scope, {name: values.pop(name) for name in Scope.model_fields if name in values}, where)
     validated(Settings, values, where)
     if scope.dataset is None and scope.rate is None:
@@ -124,7 +124,16 @@ def _override(values: dict[str, Any], where: str) -> Layer:
         raise InputError(f"{where}: {min(refused)} holds for the whole run. Move it to the top of the file.")
     if scope.rate is not None and (refused := values.keys() - PER_RATE):
         raise InputError(f"{where}: {min(refused)} cannot differ by rate; only methods and options can.")
-    return Layer(values, None if scope.dataset is None else find_source(scope.dataset).label, scope.rate)
+    return Layer(values, None if scope.dataset is None else _dataset_label(scope.dataset, plugins), scope.rate)
+
+
+def _dataset_label(typed: str, plugins: bool) -> str:
+    try:
+        return find_source(typed).label
+    except InputError:
+        if not plugins:
+            raise
+        return str(parse(typed))  # reading a grid file runs no code, so `resolve` checks it once the files are loaded
 
 
 def _flag_spelling(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from noisybench.grid.tuned_rows import is_tuning_note, tuned_methods
 from noisybench.pipeline.scoring import canonical_name
 from noisybench.pipeline.suitability import chosen_backbone
 from noisybench.registry.catalogue import BACKBONES, DATASETS, METHODS, NOISE_MODELS, Named
+from noisybench.registry.plugin_files import load_files
 from noisybench.registry.specs import MOST_CELLS, Spec
 from noisybench.results.records import DEFAULT_METRICS, REFERENCE_METHOD, Protocol
 
@@ -57,6 +58,7 @@ class Grid:
 
 def resolve(request: Request) -> Grid:
     settings = request.settings
+    _load_plugins(request)
     _require_few(DATASETS.count(settings.datasets))
     sources = {source.label: source for source in map(find_source, DATASETS.expand(settings.datasets))}
     for cells in itertools.accumulate(_most_cells(request, label) for label in sources):
@@ -69,6 +71,13 @@ def resolve(request: Request) -> Grid:
         rerun=frozenset(METHODS.build(spec).label for spec in METHODS.expand(settings.rerun)),
         dry_run=request.dry_run,
     )
+
+
+def _load_plugins(request: Request) -> None:
+    load_files(request.settings.plugin)
+    for dataset in {layer.dataset for layer in request.layers if layer.dataset and request.settings.plugin}:
+        if (label := find_source(dataset).label) != dataset:
+            raise InputError(f"An override names the dataset {dataset}. Write it as {label}.")
 
 
 def _most_cells(request: Request, dataset: str) -> int:

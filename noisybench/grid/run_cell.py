@@ -23,6 +23,7 @@ from noisybench.pipeline.ledger import Ledger
 from noisybench.pipeline.rescoring import with_metrics
 from noisybench.pipeline.tasks import make_task
 from noisybench.registry.catalogue import BACKBONES, METHODS
+from noisybench.registry.plugin_files import load_files
 from noisybench.results.disk import is_full
 from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import OWN_PROTOCOL, Record
@@ -93,6 +94,7 @@ def _curves_file(job: Job) -> Path:
 
 
 def _train(job: Job, device: str, progress: ProgressFile, checkpoints: Path) -> Record:
+    load_files(job.plugins)
     cell = job.header.cell
     setup = Setup.of(METHODS.build(cell.method).component, BACKBONES.build(cell.backbone).component, cell.protocol)
     if code_fingerprint(setup) != job.code:

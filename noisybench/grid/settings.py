@@ -102,6 +102,8 @@ class Settings(BaseModel):
     executor: Literal["local", "slurm"] = "local"
     slurm: Annotated[SlurmTable, BeforeValidator(read_table)] = SlurmTable()
     shard: Annotated[Shard, BeforeValidator(read_shard)] | None = None
+    plugin: Names = Field(default_factory=list)
+    """Python files whose parts the grid may name."""
 
     @property
     def seed_range(self) -> range:
@@ -128,6 +130,7 @@ WHOLE_RUN = frozenset(
         "executor",
         "slurm",
         "shard",
+        "plugin",
     }
 )
 """Settings that no override can change."""

@@ -35,7 +35,7 @@ def offers() -> dict[str, dict[str, list[Offer]]]:
     for point in installed_plugins():
         plugin = f"{point.dist.name}:{point.name}" if point.dist else point.name
         try:
-            offered = list(_ask(point.load()))
+            offered = list(ask(point.load()))
         except (Exception, SystemExit) as error:
             logger.warning("Plugin %s is broken and was left out: %s: %s", plugin, type(error).__name__, error)
             continue
@@ -44,7 +44,7 @@ def offers() -> dict[str, dict[str, list[Offer]]]:
     return {hook: dict(named) for hook, named in found.items()}
 
 
-def _ask(plugin: object) -> Iterator[tuple[str, Entry]]:
+def ask(plugin: object) -> Iterator[tuple[str, Entry]]:
     # One manager for each plugin: in a shared one, a hook that raises would silence the others.
     manager = pluggy.PluginManager(PROJECT)
     manager.add_hookspecs(Hooks)
@@ -52,10 +52,10 @@ def _ask(plugin: object) -> Iterator[tuple[str, Entry]]:
     manager.check_pending()
     for hook in HOOKS:
         for offered in getattr(manager.hook, hook)():
-            yield from ((hook, _as_entry(item)) for item in offered)
+            yield from ((hook, as_entry(item)) for item in offered)
 
 
-def _as_entry(item: Any) -> Entry:
+def as_entry(item: Any) -> Entry:
     if isinstance(item, Entry):
         return item
     if not (isinstance(item, type) and issubclass(item, Component) and item.name):

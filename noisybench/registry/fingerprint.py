@@ -17,6 +17,7 @@ from noisybench.contracts import Component, InputError
 from noisybench.contracts.hooks import PROJECT
 from noisybench.registry.behaviour import behaviour
 from noisybench.registry.discovery import installed_plugins
+from noisybench.registry.own_modules import OWN_MODULES
 
 
 def digest(value: Any) -> str:
@@ -55,7 +56,14 @@ def source_digest(kind: type) -> str:
         if module not in sources and (read := _read(module)):
             sources[module], imported = read
             pending += imported
-    return digest(sources)
+    # A plugin file may be renamed, and the name of a helper is in the code that imports it.
+    return digest({code if name in OWN_MODULES.places else name: code for name, code in sources.items()})
+
+
+def forget_sources() -> None:
+    """For when plugin files come or go."""
+    for remembered in (source_digest, _read, _plugin_file):
+        remembered.cache_clear()
 
 
 @cache
@@ -63,9 +71,10 @@ def _read(module: str) -> tuple[str, list[str]] | None:
     path = _plugin_file(module)
     if path is None:
         return None
-    tree = ast.parse(path.read_bytes())
+    tree = ast.parse(OWN_MODULES.sources[path] if path in OWN_MODULES.sources else path.read_bytes())
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
-    return digest(behaviour(tree)), list(_imports(tree, package))
+    own_parent = [module.rpartition(".")[0]] if path in OWN_MODULES.sources and "." in module else []
+    return digest(behaviour(tree)), [*_imports(tree, package), *own_parent]
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:
@@ -97,7 +106,7 @@ def _plugin_file(module: str) -> Path | None:
         return None
     path = Path(str(spec.origin))
     home = path.parents[len(rest) + (path.stem == "__init__")]
-    return path if top in _plugin_packages() or not _holds_libraries(home) else None
+    return path if top in OWN_MODULES.places or top in _plugin_packages() or not _holds_libraries(home) else None
 
 
 @cache

@@ -82,6 +82,8 @@ class Header(Frozen):
     """Every resolved option of the method, the backbone, the noise model and the recipe."""
     sources: dict[str, str]
     """Digests of the code of the method, the backbone and the noise model, and the harness's version."""
+    plugins: tuple[str, ...] = ()
+    """The plugin files that it needs, as they were typed."""
 
     def concluded(self, status: Status, **outcome: Any) -> "Record":
         return Record(**{name: getattr(self, name) for name in Header.model_fields}, status=status, **outcome)

@@ -56,7 +56,9 @@ def _settings(board: Board, line_up: LineUp, first_seed: int, seeds: int) -> dic
     # A metric without a value has a k above the number of labels, and asking for it is refused.
     measured = [name for name in board.metrics if any(row.values(name) for row in board.rows)]
     metrics = [name for name in measured if name.partition(" ")[0] not in THIRDS]
+    newest = (max(row.records, key=lambda record: record.written) for row in rows)
     return {
+        "plugin": sorted({file for record in newest for file in record.plugins}) or None,
         "datasets": [cell.dataset],
         **_methods_and_rates(board, line_up),
         "noise_model": [cell.noise_model],
@@ -121,6 +123,8 @@ def _step(settings: dict[str, Any], file_name: str) -> Step:
 
 
 def _flag(name: str, value: Any) -> list[str]:
+    if name == "plugin":
+        return [word for file in value for word in ("--plugin", file)]
     if isinstance(value, bool):
         return [f"--{name}" if value else f"--no-{name}"]
     return [f"--{name}", ",".join(map(str, value)) if isinstance(value, list) else str(value)]
