@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from noisybench.api.estimator import NoisyLabelClassifier
     from noisybench.api.evaluating import evaluate_model
     from noisybench.api.fitting import fit
+    from noisybench.api.joining import export_tasks, import_scores
     from noisybench.api.leaderboards import leaderboard
     from noisybench.api.predicting import load_model, predict
     from noisybench.api.reviewing import review
@@ -24,7 +25,9 @@ __all__ = [
     "corrupt",
     "evaluate",
     "evaluate_model",
+    "export_tasks",
     "fit",
+    "import_scores",
     "leaderboard",
     "load_dataset",
     "load_model",
@@ -41,7 +44,9 @@ _MODULES = {
     "corrupt": "arrays",
     "evaluate": "arrays",
     "evaluate_model": "evaluating",
+    "export_tasks": "joining",
     "fit": "fitting",
+    "import_scores": "joining",
     "leaderboard": "leaderboards",
     "load_dataset": "datasets",
     "load_model": "predicting",

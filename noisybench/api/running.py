@@ -1,6 +1,6 @@
 """`run`: train a grid into a results folder."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +8,7 @@ from noisybench.grid.request import Request
 from noisybench.grid.running import run_grid
 from noisybench.registry.plugin_files import files_unloaded_after
 from noisybench.reports.tables import cell_rows
+from noisybench.results.records import Record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,11 +27,15 @@ def run(
     `--no-references`. Bad settings or data raise `InputError` before any training. A failed cell
     raises nothing: its `status` is "failed".
     """
-    import pandas as pd
-
     request = Request.of({"methods": methods, "noise": noise, **settings}, Path(config) if config else None)
     with files_unloaded_after():
-        rows = cell_rows(run_grid(request).folder_records)
+        return results_table(run_grid(request).folder_records)
+
+
+def results_table(records: Sequence[Record]) -> "pd.DataFrame":
+    import pandas as pd
+
+    rows = cell_rows(records)
     return pd.DataFrame(
         [{name: float("nan") if value is None else value for name, value in row.items()} for row in rows]
     )

@@ -7,7 +7,21 @@ from typing import Annotated
 import typer
 
 from noisybench import __version__
-from noisybench.cli import audit, data, evaluate, fit, leaderboard, listing, plot, plugin, predict, review, run, tune
+from noisybench.cli import (
+    audit,
+    data,
+    evaluate,
+    fit,
+    joining,
+    leaderboard,
+    listing,
+    plot,
+    plugin,
+    predict,
+    review,
+    run,
+    tune,
+)
 
 app = typer.Typer(
     help="The benchmark for multi-label classification under label noise.",
@@ -21,6 +35,8 @@ app.command("run")(run.run)
 app.command("tune")(tune.tune)
 app.command("leaderboard")(leaderboard.leaderboard)
 app.command("plot")(plot.plot)
+app.command("export")(joining.export_tasks)
+app.command("import")(joining.import_scores)
 app.command("audit")(audit.audit)
 app.command("review")(review.review)
 app.command("fit")(fit.fit)

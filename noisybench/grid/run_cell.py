@@ -5,9 +5,9 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 from zipfile import is_zipfile
 
-import numpy as np
 import torch
 
 from noisybench.contracts import Array, UnsupportedError
@@ -20,7 +20,7 @@ from noisybench.pipeline.draws import Draw
 from noisybench.pipeline.encoding import Encoded
 from noisybench.pipeline.learning import Outcome, Setup, fit, fixed_threads, predict
 from noisybench.pipeline.ledger import Ledger
-from noisybench.pipeline.rescoring import with_metrics
+from noisybench.pipeline.rescoring import tested
 from noisybench.pipeline.tasks import make_task
 from noisybench.registry.catalogue import BACKBONES, METHODS
 from noisybench.registry.plugin_files import load_files
@@ -28,7 +28,6 @@ from noisybench.results.disk import is_full
 from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import OWN_PROTOCOL, Record
 from noisybench.toolkit.files import write_text
-from noisybench.toolkit.rates import measured_rates
 from noisybench.training.watching import watched_by
 
 OUT_OF_MEMORY = "Out of memory. Try fewer --workers, or a smaller batch, as in --backbone 'NAME[batch_size=16]'."
@@ -135,32 +134,10 @@ def _train(job: Job, device: str, progress: ProgressFile, checkpoints: Path) -> 
 
 def _tested(job: Job, record: Record, outcome: Outcome, draw: Draw, test_scores: Array) -> Record:
     """Adds all that takes test labels or clean ones, which a trial must not have."""
-    kept = {
-        "test_scores": test_scores,
-        "test_labels": np.packbits(draw.test_labels, axis=1),
-        "validation_scores": outcome.validation_scores,
-        "validation_labels": np.packbits(draw.validation_labels, axis=1),
-        "train_counts": draw.clean.sum(axis=0),
-    }
-    found = {
-        "cutoff": float(outcome.cutoff),
-        "counts": _counts(draw),
-        "measured_noise": vars(measured_rates(draw.clean[~draw.trusted], draw.observed[~draw.trusted])),
-        "diagnostics": summarise(outcome.diagnostics, draw),
-    }
+    found: dict[str, Any] = {"diagnostics": summarise(outcome.diagnostics, draw)}
     if record.cell.protocol.injected:  # otherwise nobody knows which labels are wrong
         found["detection"] = detection(outcome.diagnostics, draw, bool({"trusted", "checked"} & {*record.marks}))
-    record = with_metrics(Record.model_validate(dict(record) | found), job.metrics, kept)
+    record = record.model_copy(update=found)
+    record, kept = tested(record, draw, outcome.validation_scores, test_scores, outcome.cutoff, job.metrics)
     job.folder.write_scores(job.header.key, kept)
     return record
-
-
-def _counts(draw: Draw) -> dict[str, int]:
-    return {
-        "train_rows": len(draw.train_rows),
-        "trusted_rows": int(draw.trusted.sum()),
-        "validation_rows": len(draw.validation_rows),
-        "test_rows": len(draw.test_rows),
-        "test_rows_without_label": int((~draw.test_labels.any(axis=1)).sum()),
-        "labels_without_test_positive": int((~draw.test_labels.any(axis=0)).sum()),
-    }

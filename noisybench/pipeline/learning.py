@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +19,19 @@ from noisybench.contracts import (
     EncoderState,
     Fitted,
     InputError,
-    Labels,
     Matrix,
     Method,
     Model,
     Predictor,
     Recipe,
-    Scored,
     Task,
 )
-from noisybench.evaluation.classes import average_precision
 from noisybench.pipeline.ledger import Ledger
-from noisybench.pipeline.scoring import choose_cutoff, measure
+from noisybench.pipeline.scoring import choose_cutoff, selection_score
 from noisybench.registry.catalogue import validated
 from noisybench.results.records import Protocol
 from noisybench.training.checkpoints import Checkpoints
-from noisybench.training.trainer import Selection, SharedTrainer
+from noisybench.training.trainer import SharedTrainer
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,7 @@ def make_trainer(
     checkpoints: Checkpoints | None = None,
 ) -> SharedTrainer:
     rule = setup.protocol.select
-    chooser = _selection(rule) if rule != "last" and task.validation_labels.any() else None
+    chooser = partial(selection_score, rule) if rule != "last" and task.validation_labels.any() else None
     return SharedTrainer(task, setup.backbone, encoder_state, setup.recipe, device, chooser, report, checkpoints)
 
 
@@ -107,7 +105,6 @@ def fit(
     """A long fit saves itself in the folder `checkpoints`, and carries on from what it finds there."""
     protocol = setup.protocol
     can_validate = bool(task.validation_labels.any())
-    selection = _selection(protocol.select)
     saves = Checkpoints(checkpoints)
     trainer = make_trainer(setup, task, encoder_state, device, report, saves)
     with ledger.keeping(trainer) if ledger else nullcontext():
@@ -122,7 +119,7 @@ def fit(
         predictor=fitted.predictor,
         diagnostics=fitted.diagnostics,
         validation_scores=scores,
-        validation_score=selection(task.validation_labels, scores) if can_validate else None,
+        validation_score=selection_score(protocol.select, task.validation_labels, scores) if can_validate else None,
         cutoff=choose_cutoff(protocol.threshold, setup.method, task.validation_labels, scores),
         history=[asdict(history) for history in trainer.histories],
         warnings=warnings,
@@ -153,13 +150,3 @@ def fixed_threads(count: int) -> Iterator[None]:
         finally:
             torch.set_flush_denormal(False)
             torch.set_num_threads(before)
-
-
-def _selection(rule: str) -> Selection:
-    def by_metric(labels: Labels, scores: Array) -> float:
-        return measure([rule], Scored(labels, scores, 0.0, labels.sum(axis=0), len(labels)))[rule] or 0.0
-
-    def by_micro_ap(labels: Labels, scores: Array) -> float:
-        return 100 * average_precision(labels.ravel(), scores.ravel())
-
-    return by_micro_ap if rule in ("validation", "last") else by_metric

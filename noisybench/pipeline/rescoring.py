@@ -1,13 +1,34 @@
-"""New metrics and thresholds for finished cells, from the scores that they kept."""
+"""A cell's metrics, from the scores that it keeps: at first, and later for new metrics and thresholds."""
 
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from noisybench.contracts import Array, Labels, Method, Scored
+from noisybench.pipeline.draws import Draw
 from noisybench.pipeline.scoring import choose_cutoff, measure, metric_source
 from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import Header, Record
+from noisybench.toolkit.rates import measured_rates
+
+
+def tested(
+    record: Record, draw: Draw, validation_scores: Array, test_scores: Array, cutoff: float, names: Iterable[str]
+) -> tuple[Record, dict[str, Array]]:
+    """The record with these logits' metrics and the draw's counts, and the arrays to keep beside it."""
+    kept = {
+        "test_scores": test_scores,
+        "test_labels": np.packbits(draw.test_labels, axis=1),
+        "validation_scores": validation_scores,
+        "validation_labels": np.packbits(draw.validation_labels, axis=1),
+        "train_counts": draw.clean.sum(axis=0),
+    }
+    found = {
+        "cutoff": float(cutoff),
+        "counts": _counts(draw),
+        "measured_noise": vars(measured_rates(draw.clean[~draw.trusted], draw.observed[~draw.trusted])),
+    }
+    return with_metrics(Record.model_validate(dict(record) | found), names, kept), kept
 
 
 def kept_split(kept: Mapping[str, Array], split: str) -> tuple[Labels, Array]:
@@ -45,3 +66,14 @@ def with_threshold(
     cutoff = choose_cutoff(header.cell.protocol.threshold, method, *kept_split(kept, "validation"))
     anew = {"cutoff": cutoff, "metrics": {}, "metric_sources": {}, "curves": None}
     return with_metrics(record.under(header).model_copy(update=anew), names, kept)
+
+
+def _counts(draw: Draw) -> dict[str, int]:
+    return {
+        "train_rows": len(draw.train_rows),
+        "trusted_rows": int(draw.trusted.sum()),
+        "validation_rows": len(draw.validation_rows),
+        "test_rows": len(draw.test_rows),
+        "test_rows_without_label": int((~draw.test_labels.any(axis=1)).sum()),
+        "labels_without_test_positive": int((~draw.test_labels.any(axis=0)).sum()),
+    }

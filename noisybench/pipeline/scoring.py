@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from noisybench.contracts import Array, InputError, Labels, Method, Metric, RankMetric, Scored
+from noisybench.evaluation.classes import average_precision
 from noisybench.evaluation.thresholds import CUTOFF_RULES, logit
 from noisybench.registry.catalogue import METRICS, suggestion
 from noisybench.registry.fingerprint import source_digest
@@ -51,6 +52,13 @@ def measure(names: Iterable[str], scored: Scored) -> dict[str, float | None]:
             raise InputError(f"The metric {name} came out as {value}.")
         values[name] = value
     return values
+
+
+def selection_score(rule: str, labels: Labels, scores: Array) -> float:
+    """Of validation rows, by the protocol's rule for choosing an epoch."""
+    if rule in ("validation", "last"):
+        return 100 * average_precision(labels.ravel(), scores.ravel())
+    return measure([rule], Scored(labels, scores, 0.0, labels.sum(axis=0), len(labels)))[rule] or 0.0
 
 
 def choose_cutoff(rule: Threshold, method: Method, validation_labels: Labels, validation_scores: Array) -> float:

@@ -15,7 +15,7 @@ from noisybench.reports.statistics import Estimate, estimate, places
 from noisybench.results.records import DEFAULT_METRICS, REFERENCE_METHOD, Protocol, Record
 
 MARKS = {"trusted": "†", "checked": "†", "regulators": "†", "rates": "‡", "matrix": "‡"}
-MARKS |= {"own-network": "§", "own-protocol": "¶", "reduced": "°"}
+MARKS |= {"own-network": "§", "own-protocol": "¶", "reduced": "°", "outside": "◊"}
 
 
 @dataclass(frozen=True)

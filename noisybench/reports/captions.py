@@ -15,6 +15,7 @@ MARK_MEANINGS = {
     "§": "brings its own network",
     "¶": "did not follow the protocol's epochs and choice of epoch",
     "°": "runs at reduced settings: see its departures in the method reference",
+    "◊": "was trained outside the harness, which checked only its data and scored it",
 }
 
 THIRDS = ("head", "middle", "tail")

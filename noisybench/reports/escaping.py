@@ -21,6 +21,7 @@ _LATEX = {
     "§": r"\S{}",
     "¶": r"\P{}",
     "°": r"$^\circ$",
+    "◊": r"$\diamond$",
     "±": r"$\pm$",
     "↑": r"$\uparrow$",
     "↓": r"$\downarrow$",

@@ -50,6 +50,10 @@ class ResultsFolder:
     def write(self, record: Record) -> None:
         write_text(self._record_path(record.key), record.model_dump_json(indent=1))
 
+    def remove(self, key: str) -> None:
+        for path in (self._record_path(key), self._scores_path(key)):
+            path.unlink(missing_ok=True)
+
     def write_scores(self, key: str, arrays: dict[str, Array]) -> None:
         if arrays["test_scores"].size + arrays["validation_scores"].size <= MOST_KEPT_SCORES:
             with atomic_write(self._scores_path(key)) as file:

@@ -11,6 +11,8 @@ FORMAT_VERSION = 1
 DEFAULT_METRICS = ("P@1", "P@3", "P@5", "N@3", "N@5", "mAP", "CF1", "OF1")
 REFERENCE_METHOD = "bce"
 OWN_PROTOCOL = "own-protocol"
+OUTSIDE = "outside"
+"""The mark of a cell whose scores were imported."""
 
 Status = Literal["ok", "failed", "skipped"]
 Threshold = float | Literal["robust", "validation", "nominal"]

@@ -12,7 +12,7 @@ import tomli_w
 from noisybench.registry.specs import parse
 from noisybench.reports.boards import Board, Row
 from noisybench.reports.captions import THIRDS
-from noisybench.results.records import DEFAULT_METRICS, REFERENCE_METHOD
+from noisybench.results.records import DEFAULT_METRICS, OUTSIDE, REFERENCE_METHOD
 
 LineUp = dict[float | None, list[Row]]
 """The rows to run at each rate."""
@@ -31,15 +31,18 @@ class Step:
 
 
 def reproduction(board: Board) -> list[Step]:
-    """One step, unless some rows have other seeds than the rest."""
+    """One step, unless some rows have other seeds than the rest, or were imported."""
     by_seeds: dict[tuple[int, int], LineUp] = defaultdict(lambda: defaultdict(list))
-    for row in board.rows:
+    imported = sorted({row.method for row in board.rows if OUTSIDE in row.marks})
+    for row in (row for row in board.rows if OUTSIDE not in row.marks):
         for seeds in _unbroken(record.cell.seed for record in row.records):
             by_seeds[seeds][row.records[0].cell.rate].append(row)
-    return [
+    runs = [
         _step(_settings(board, by_seeds[seeds], *seeds), f"reproduce{f'-{number}' * (len(by_seeds) > 1)}.toml")
         for number, seeds in enumerate(sorted(by_seeds), 1)
     ]
+    command = ["noisybench", "import", "FOLDER_WITH_ITS_SCORES", "--out", "reproduced", "--name"]
+    return [*runs, *(Step(shlex.join([*command, name])) for name in imported)]
 
 
 def _unbroken(seeds: Iterable[int]) -> Iterator[tuple[int, int]]:

@@ -1,0 +1,44 @@
+"""`export_tasks` and `import_scores`: put a method from any framework on the boards."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from noisybench.api.running import results_table
+from noisybench.contracts import InputError
+from noisybench.grid.outside.exporting import export
+from noisybench.grid.outside.importing import import_export
+from noisybench.grid.request import Request
+from noisybench.registry.plugin_files import files_unloaded_after, load_files
+from noisybench.results.folder import ResultsFolder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def export_tasks(out: Path | str, *, config: Path | str | None = None, **settings: Any) -> list[Path]:
+    """Write a grid's tasks, without test labels, into the new or empty folder `out`; return their folders.
+
+    `settings` are the flags of `noisybench export`, with underscores.
+    """
+    with files_unloaded_after():
+        return export(Request.of(settings, Path(config) if config else None), Path(out))
+
+
+def import_scores(
+    folder: Path | str,
+    name: str,
+    out: Path | str = "results",
+    *,
+    scores: Literal["probabilities", "logits"] | None = None,
+    plugin: Iterable[Path | str] | Path | str = (),
+) -> "pd.DataFrame":
+    """Score the arrays that were added to an export as the method `name`; return the results.csv table of `out`.
+
+    They replace any earlier import of that name. A fault raises `InputError` before anything is written.
+    """
+    if scores not in (None, "probabilities", "logits"):
+        raise InputError(f"scores={scores!r}: give 'probabilities' or 'logits'.")
+    with files_unloaded_after():
+        load_files([plugin] if isinstance(plugin, Path | str) else plugin)
+        return results_table(import_export(Path(folder), name, ResultsFolder(Path(out)), scores).folder_records)

@@ -1,0 +1,177 @@
+"""`export` and `import`."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.special import expit
+
+import noisybench
+from noisybench.contracts import Dataset, InputError, Split
+from noisybench.datasets.loading import Loaded
+from noisybench.grid.outside import importing, tables
+from noisybench.grid.plan import make_jobs
+from noisybench.grid.request import Request
+from noisybench.grid.running import plan_grid
+from noisybench.pipeline.draws import Draw, DrawSettings, make_draw
+from noisybench.results.folder import ResultsFolder
+from noisybench.results.records import DEFAULT_METRICS, Protocol
+
+PAGE = (Path(__file__).parents[2] / "docs/joining.md").read_text(encoding="utf-8")
+GRID = {"datasets": "toy.csv", "noise": 0.3, "seeds": 2, "epochs": 1, "backbone": "mlp[hidden=4]", "device": "cpu"}
+FIRST = Path("tasks/toy-flip-0.3-seed-0")
+
+
+def add_scores(folders, seed=0):
+    for folder in folders:
+        task = json.loads((folder / "task.json").read_bytes())
+        for split in ("validation", "test"):
+            shape = task["rows"][split], len(task["labels"])
+            np.save(folder / f"{split}_scores.npy", np.random.default_rng(seed).random(shape))
+
+
+@pytest.fixture
+def tasks(cli):
+    shutil.copy(Path(__file__).parents[1] / "fixtures/results-format-1/toy.csv", "toy.csv")
+    folders = noisybench.export_tasks("tasks", **GRID)
+    add_scores(folders)
+    return folders
+
+
+def test_the_page_s_extra_trees_join_the_overall_table(cli):
+    quick = {"run": ["--epochs", "1", "--debug"], "export": ["--epochs", "1"], "import": []}
+    for line in re.search(r"```sh\n(.*?)```", PAGE, re.S)[1].splitlines():
+        program, command, *flags = shlex.split(line)
+        if program == "python":
+            exec(re.search(rf"```python\n(# {command}\n.*?)```", PAGE, re.S)[1], {})
+        else:
+            ran = cli(command, *flags, *quick[command])
+            assert ran.exit_code == 0, ran.stderr
+    assert "extra-trees †§◊" in ran.stdout
+    overall = json.loads(cli("leaderboard", "--format", "json").stdout)["overall"]
+    assert {(row["method"], row["metric"]) for row in overall} == {("extra-trees", name) for name in DEFAULT_METRICS}
+    for form in ("table", "markdown", "latex", "html"):
+        shown = cli("leaderboard", "results/results.csv", "--format", form).stdout
+        assert "trained outside the harness" in " ".join(shown.split())
+    run, imported = re.findall(r'class="command">(.*?)<', Path("results/report.html").read_text())
+    assert ("extra-trees" in run, imported.endswith("--name extra-trees")) == (False, True)
+
+
+def test_an_export_holds_what_a_method_sees_and_no_clean_label_besides(tasks):
+    job = make_jobs(plan_grid(Request.of({**GRID, "methods": "bce"})))[0]
+    draw, names = Draw.load(job.draw), json.loads((FIRST / "task.json").read_bytes())["labels"]
+    train, validation, test = (pd.read_parquet(FIRST / f"{name}.parquet") for name in ("train", "validation", "test"))
+    assert [[*table] for table in (train, validation, test)] == [
+        ["id", job.kind, "labels", "trusted"],
+        ["id", job.kind, "labels"],
+        ["id", job.kind],
+    ]
+    for table, noisy in ((train, draw.observed), (validation, draw.validation_labels)):
+        assert [[name in row for name in names] for row in table.labels] == noisy.tolist()
+    assert train.trusted.tolist() == draw.trusted.tolist()
+    assert (draw.observed != draw.clean)[~draw.trusted].mean() > 0.05
+    assert len(list(FIRST.iterdir())) == 6
+
+
+@pytest.mark.parametrize("kind", ["features", "text", "image"])
+def test_inputs_keep_their_rows_when_written_in_parts(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(tables, "_VALUES_AT_ONCE", 300)
+    monkeypatch.chdir(tmp_path)
+    values = np.eye(40, dtype=np.float32) if kind == "features" else np.array([f"{n}.png" for n in range(40)], object)
+    for number in range(40):
+        Path(f"{number}.png").write_text(str(number))
+    split = Split(sparse.csr_array(values) if kind == "features" else values, np.ones((40, 2), bool), ids=np.arange(40))
+    data = Loaded("toy", Dataset(kind, ("a", "b"), split, split))
+    tables.write_tables(tmp_path, data.dataset, make_draw(data, DrawSettings(None, 0, 0.1, 0, Protocol())))
+    train = pd.read_parquet("train.parquet")
+    wanted = [str(tmp_path / each) if kind == "image" else each for each in values[train.id.astype(int)]]
+    assert len(train) == 36
+    assert np.array_equal(train[kind].tolist(), wanted)
+
+
+@pytest.mark.parametrize(("threshold", "scale"), [("robust", np.asarray), (0.45, lambda x: expit(x.astype(float)))])
+def test_a_cell_s_own_scores_come_back_with_its_metrics(tasks, threshold, scale):
+    noisybench.run("bce", **GRID, threshold=threshold, references=False, debug=True)
+    folder = ResultsFolder(Path("results"))
+    trained = sorted(folder.records(), key=lambda record: record.cell.seed)
+    for task, record in zip(noisybench.export_tasks("again", **GRID, threshold=threshold), trained, strict=True):
+        for name in ("validation_scores", "test_scores"):
+            np.save(task / name, scale(folder.scores(record.key)[name]))
+    table = noisybench.import_scores("again", "twin").set_index("method")
+    columns = [*DEFAULT_METRICS, "validation_score", "measured missing"]
+    np.testing.assert_allclose(table.loc["twin", columns].astype(float), table.loc["bce", columns].astype(float))
+    assert "twin" in noisybench.leaderboard("results", metrics=["P@2"]).render("csv")
+
+
+def test_importing_again_replaces_every_cell_of_that_name_and_no_other(tasks):
+    noisybench.import_scores("tasks", "other")
+    noisybench.import_scores("tasks", "mine")
+    noisybench.import_scores("tasks", "mine")
+    add_scores(noisybench.export_tasks("later", **GRID | {"seeds": 1, "first_seed": 5, "trusted": 0}), seed=1)
+    table = noisybench.import_scores("later", "mine")
+    assert table[["method", "seed", "marks"]].to_numpy().tolist() == [
+        ["mine", 5, "own-network outside"],
+        *(["other", seed, "trusted own-network outside"] for seed in (0, 1)),
+    ]
+    assert len(list(Path("results/scores").iterdir())) == 3
+
+
+def edit(path, old, new):
+    Path(path).write_bytes(Path(path).read_bytes().replace(old, new))
+
+
+def change_scores(change):
+    return lambda: np.save(FIRST / "test_scores.npy", change(np.load(FIRST / "test_scores.npy")))
+
+
+@pytest.mark.parametrize(
+    ("harm", "message"),
+    [
+        (change_scores(np.transpose), "seed-0/test_scores.npy has shape"),
+        (change_scores(lambda scores: scores * np.nan), "seed-0/test_scores.npy: row 0, label 0 is nan"),
+        (change_scores(lambda scores: scores * 1e300), "must be finite"),
+        (change_scores(lambda scores: scores - 1), "seed-0/test_scores.npy like logits"),
+        (change_scores(lambda scores: scores.astype(object)), "seed-0/test_scores.npy is not an array of numbers"),
+        (change_scores(lambda scores: scores.astype(str)), "not real numbers"),
+        (lambda: (FIRST / "test_scores.npy").write_bytes(b""), "is not an array of numbers"),
+        (lambda: (FIRST / "validation_scores.npy").unlink(), "missing: tasks/toy-flip-0.3-seed-0/validation_scores"),
+        (lambda: shutil.rmtree(FIRST), "seed-0/task.json cannot be read"),
+        (lambda: shutil.copytree(FIRST, "tasks/more"), "tasks/more is no task of this export"),
+        (lambda: edit(FIRST / "task.json", b'"robust"', b"0.3"), "seed-0/task.json has changed"),
+        (lambda: edit("tasks/export.json", b'"format": 1', b'"format": 2'), "from a newer noisybench"),
+        (lambda: pd.read_parquet(FIRST / "test.parquet")[::-1].to_parquet(FIRST / "test.parquet"), "test.parquet has"),
+        (lambda: pd.read_csv("toy.csv")[1:].to_csv("toy.csv", index=False), "the data of toy.csv here are not those"),
+        (lambda: Path("toy.csv").unlink(), "seed-0 cannot be rebuilt"),
+    ],
+)
+def test_a_fault_is_refused_by_name_before_anything_is_written(cli, tasks, harm, message):
+    harm()
+    ran = cli("import", "tasks", "--name", "mine")
+    assert (ran.exit_code, Path("results").exists()) == (2, False)
+    assert message in ran.stderr
+
+
+def test_other_noise_than_the_exported_is_refused(tasks, monkeypatch):
+    monkeypatch.setattr(importing, "DrawSettings", lambda model, rate, *rest: DrawSettings(model, 0.31, *rest))
+    with pytest.raises(InputError, match="the noisy labels of"):
+        noisybench.import_scores("tasks", "mine")
+
+
+def test_a_name_that_is_taken_is_refused(cli, tasks):
+    Path("my_method.py").write_text(re.search(r"```python\n(# my_method.py\n.*?)```", PAGE, re.S)[1])
+    assert set(noisybench.run("brier", **GRID, plugin="my_method.py", references=False, debug=True).status) == {"ok"}
+    for name, message in {"BCE": "registered", "brier": "trained into results", "a[b=1]": "use letters"}.items():
+        with pytest.raises(InputError, match=message):
+            noisybench.import_scores("tasks", name)
+
+
+def test_an_export_replaces_nothing(cli, tasks):
+    for out in ("tasks", ".", "toy.csv"):
+        assert cli("export", "--datasets", "toy.csv", "--out", out).exit_code == 2
+    assert (FIRST / "test_scores.npy").exists()
