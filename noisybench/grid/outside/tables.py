@@ -47,7 +47,7 @@ def _write(path: Path, dataset: Dataset, split: str, rows: Array, columns: Mappi
     step = max(1, _VALUES_AT_ONCE // max(source.inputs.shape[1:], default=100))
 
     def part(start: int, stop: int) -> pa.Table:
-        inputs = {dataset.kind: _inputs(dataset.kind, source.inputs[rows[start:stop]])}
+        inputs: dict[str, pa.Array] = {dataset.kind: _inputs(dataset.kind, source.inputs[rows[start:stop]])}
         others = {name: column[start:stop] for name, column in columns.items()}
         return pa.table({"id": pa.array(ids[start:stop], pa.string()), **inputs, **others})
 
