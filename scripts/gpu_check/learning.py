@@ -61,4 +61,4 @@ def lstm_agreement(precision: Precision, rows: int, tokens: int, labels: int) ->
         binary_cross_entropy_with_logits(each.run(placed, texts.to(each.device)), targets.to(each.device)).backward()
         weights = (value for name, value in placed.named_parameters() if "lstm" in name and "weight" in name)
         gradients.append([value.grad.double().cpu().flatten() for value in weights if value.grad is not None])
-    return min(cosine_similarity(*pair, dim=0, eps=1e-30).item() for pair in zip(*gradients, strict=True))
+    return min(cosine_similarity(cpu, own, dim=0, eps=1e-30).item() for cpu, own in zip(*gradients, strict=True))
