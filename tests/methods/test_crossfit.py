@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from noisybench.contracts import PairScores, Rates, UnsupportedError
+from noisybench.contracts import Diagnostics, PairScores, Rates, UnsupportedError
 from noisybench.pipeline.learning import make_trainer
 from noisybench.toolkit import blocks
 from noisybench.toolkit.flip_rates import Channel
@@ -150,8 +150,16 @@ def test_where_the_inputs_say_nothing_it_is_bce_and_says_so():
     ours, plain = (train(name, dataset, trusted=0) for name in ("crossfit[rounds=2]", "bce"))
     found = ours.outcome.diagnostics
     assert np.array_equal(ours.scores, plain.scores)
+    assert found.facts["trained on"] == "given labels"
     assert (found.facts["correction"], found.warnings, found.rates) == ("none", [verdict.NO_SKILL], None)
     assert np.abs(found.corrected - ours.draw.observed).max() < 0.5
+
+
+@pytest.mark.parametrize(("doubt", "worth"), [(0.005, False), (0.05, True)])
+def test_nearly_clean_labels_are_trained_on_as_they_are(doubt, worth):
+    labels = np.eye(2, dtype=bool)
+    found = Diagnostics(corrected=np.abs(labels - doubt), facts={"correction": "full"})
+    assert verdict.is_worth_training_on(found, labels) == worth
 
 
 def with_a_habit(rows):

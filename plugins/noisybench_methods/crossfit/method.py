@@ -12,6 +12,8 @@ Where labels were checked, the rounds see them as they were before, so that a ch
 other. The checks then teach a model of how the labels go wrong, which starts from those probabilities.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from torch import nn
 
@@ -34,7 +36,7 @@ from noisybench.toolkit.tails import tail_rates
 from noisybench_methods.crossfit.evidence import Evidence, WithCooccurrence
 from noisybench_methods.crossfit.likelihood import Calibration, Likelihood
 from noisybench_methods.crossfit.rounds import Rounds, glance
-from noisybench_methods.crossfit.verdict import conclude, learn_from_checks
+from noisybench_methods.crossfit.verdict import conclude, is_worth_training_on, learn_from_checks
 
 MOST_PAIRS = 500_000_000
 _MANY_ROWS = 50_000
@@ -58,15 +60,20 @@ class Crossfit(Method):
     def fit(self, task: Task, trainer: Trainer) -> Fitted:
         diagnostics, targets = self.examine(task, trainer)
         stage = Stage(recipe={"averaging": "ema"} if self.averaging and trainer.recipe.averaging == "off" else {})
-        if targets is None:
-            return Fitted(trainer.train(stage=stage), diagnostics)
-        return Fitted(trainer.train(network=starting_at(targets, trainer), targets=targets, stage=stage), diagnostics)
+        if is_worth_training_on(diagnostics, task.labels):
+            model, learned = (
+                trainer.train(network=starting_at(targets, trainer), targets=targets, stage=stage),
+                "corrected",
+            )
+        else:
+            model, learned = trainer.train(stage=stage), "given"
+        return Fitted(model, replace(diagnostics, facts={**diagnostics.facts, "trained on": f"{learned} labels"}))
 
     def audit(self, task: Task, trainer: Trainer) -> Diagnostics:
         return self.examine(task, trainer)[0]
 
-    def examine(self, task: Task, trainer: Trainer) -> tuple[Diagnostics, Array | None]:
-        """With the targets to train on, unless the labels are best left as they are."""
+    def examine(self, task: Task, trainer: Trainer) -> tuple[Diagnostics, Array]:
+        """With the targets to train on."""
         rows, labels = task.labels.shape
         if max(rows, labels) * labels > MOST_PAIRS:
             raise UnsupportedError(f"it keeps a score for each row and label, and takes up to {MOST_PAIRS:,} of them")
@@ -80,7 +87,7 @@ class Crossfit(Method):
             found = self.weigh(task, trainer, checked.before, apart)
             if pairs.any():
                 return learn_from_checks(task, checked, found)
-        return found, None if found.facts["correction"] == "none" else found.corrected
+        return found, np.asarray(found.corrected)
 
     def weigh(self, task: Task, trainer: Trainer, observed: Labels, trusted: Labels) -> Diagnostics:
         rounds = Rounds(task, trainer, observed, trusted, self.folds, self.fold_epochs or trainer.recipe.epochs)

@@ -16,6 +16,8 @@ _FEWEST_POSITIVES = 100
 _FEWEST_CHECKED_POSITIVES = math.ceil((0.98 / TOLERANCE) ** 2)
 """With so many, the 95% interval of any share of them is within the tolerance."""
 _NUDGE = 0.1
+_NEGLIGIBLE = 0.02
+"""Expected errors for each positive label."""
 _CAUTION = 2
 """With so many checked positives, a label's targets go half way from the prior to what the checks teach."""
 
@@ -83,6 +85,13 @@ def softened(opinions: PairScores, truth: Labels, rows: Labels) -> PairScores:
     right = truth[row, label]
     share = max(0, np.corrcoef(opinion, right)[0, 1]) if len(right) and right.std() * opinion.std() else 1
     return PairScores(row, label, share * right + (1 - share) * opinion)
+
+
+def is_worth_training_on(found: Diagnostics, labels: Labels) -> bool:
+    """Among nearly clean labels, what little doubt there is falls on the rarest, and they need every positive."""
+    assert found.corrected is not None
+    kept, added = (found.corrected.sum(dtype=float, where=side) for side in (labels, ~labels))
+    return found.facts["correction"] != "none" and bool(labels.sum() - kept + added > _NEGLIGIBLE * labels.sum())
 
 
 def rates_by_label(observed: Labels, trusted: Labels, corrected: Array) -> Rates:
