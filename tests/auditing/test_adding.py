@@ -204,3 +204,10 @@ def test_fit_takes_what_is_settled_in_any_split_and_order(cli, world, monkeypatc
     assert method == "crossfit[trusted=true]"
     world.table.assign(id="x" + world.table.id, text="other " + world.table.text).to_csv("other.csv", index=False)
     assert "Is it the audited data?" in cli("fit", "other.csv", "--review", "audit", "--out", "model").stderr
+
+
+def test_fit_trains_on_single_pairs_alone(cli, world):
+    noisybench.review("audit", world.decide(30))
+    small = ["--method", "crossfit[rounds=1]", "--backbone", "mlp[hidden=8,dimensions=0]", "--epochs", 2]
+    result = cli("fit", "data.csv", "--review", "audit", "--out", "model", *small)
+    assert (result.exit_code, "Following 30 decisions in audit" in result.stderr) == (0, True), result.stderr
