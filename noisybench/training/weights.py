@@ -52,7 +52,8 @@ class Average:
 
     def after_step(self, epoch: int) -> None:
         if self.kind == "ema" and epoch >= self.first_epoch:
-            self._move(1 - self.decay)
+            # Faster at first, or the random start would still weigh on the average at a noisy set's best epoch.
+            self._move(max(1 - self.decay, 2 / (self.count + 2)))
 
     def after_epoch(self, epoch: int) -> None:
         if self.kind == "swa" and epoch >= self.first_epoch:
