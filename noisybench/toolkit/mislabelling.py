@@ -50,7 +50,7 @@ class _Rows:
     def of(cls, logits: Array, given: Labels, inputs: Matrix | None, offset: Array | None) -> "_Rows":
         if inputs is None or inputs.ndim != 2 or inputs.dtype.kind != "f":
             inputs = np.zeros((len(given), 1), np.float32)
-        return cls(logits, given, inputs.tocsr() if sparse.issparse(inputs) else inputs, offset)
+        return cls(logits, given, sparse.csr_array(inputs) if sparse.issparse(inputs) else inputs, offset)
 
     def take(self, rows: Array | slice) -> "_Rows":
         offset = None if self.offset is None else self.offset[rows]
@@ -95,7 +95,7 @@ class _Scales:
         """`alike` is [rows, L]: the errors on rows that look alike."""
         given, usual = rows.given.astype(np.float32), self.frequency
         others = np.log1p(given.sum(axis=1, keepdims=True) - given)
-        sides = (rows.logits - usual) / 2, (usual - usual.mean()) / 2, others, rows.prior() / 4
+        sides = [(rows.logits - usual) / 2, (usual - usual.mean()) / 2, others, rows.prior() / 4]
         one, alike, *sides = (np.broadcast_to(term, pairs.shape)[pairs] for term in (given, alike, *sides))
         terms = [(1 - one) * alike, np.ones_like(one), one, *sides, *(one * side for side in sides), one * alike]
         views = [(view - centre) / spread for view, (centre, spread) in zip(rows.views(), self.views, strict=True)]

@@ -189,12 +189,17 @@ def test_checked_rows_reveal_a_mistake_that_is_made_every_time():
         assert np.array_equal(diagnostics.corrected[draw.trusted], draw.clean[draw.trusted])
 
 
-def test_no_checked_value_reaches_the_out_of_fold_scores():
-    setup, task, encoded, draw = prepare("crossfit[trusted=true,rounds=2]", with_a_habit(300), noise="real")
-    labels = task.labels.copy()
-    labels[draw.trusted] = labels[draw.trusted][::-1]  # the frequencies stay, since every network starts from them
-    one, other = (audited(replace(task, labels=values), setup, encoded) for values in (task.labels, labels))
-    assert np.array_equal(one.out_of_fold, other.out_of_fold)
+@pytest.mark.parametrize("random_noise", [False, True])
+def test_no_checked_value_reaches_its_own_rows_score(monkeypatch, random_noise):
+    monkeypatch.setattr(method, "shows_random_noise", lambda *fit: random_noise)
+    setup, task, encoded, draw = prepare("crossfit[trusted=true]", toy_dataset(rows=300))
+    swapped, labels, groups = np.flatnonzero(draw.trusted)[:20], task.labels.copy(), task.groups.copy()
+    # Rows of one group trade labels. The frequencies stay, since every network starts from them.
+    labels[swapped], groups[swapped] = labels[swapped[::-1]], groups[swapped[0]]
+    tasks = (replace(task, labels=values, groups=groups) for values in (task.labels, labels))
+    one, other = (audited(each, setup, encoded) for each in tasks)
+    assert np.array_equal(one.out_of_fold[swapped], other.out_of_fold[swapped])
+    assert np.array_equal(one.out_of_fold, other.out_of_fold) != random_noise
     assert not np.allclose(one.corrected[~draw.trusted], other.corrected[~draw.trusted], atol=0.05)
 
 

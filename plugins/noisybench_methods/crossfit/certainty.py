@@ -37,6 +37,11 @@ def is_pinned_down(likelihood: Likelihood, best: Calibration) -> bool:
     return True
 
 
+def shows_random_noise(likelihood: Likelihood, best: Calibration) -> bool:
+    """Mistakes that are made every time give rates near 0, or none."""
+    return bool(best.rates.missing + best.rates.spurious > TOLERANCE) and is_pinned_down(likelihood, best)
+
+
 def least_noise(likelihood: Likelihood, best: Calibration) -> Calibration:
     """The lowest rates that the labels allow, so that no label is changed on a guess."""
     lowest = best

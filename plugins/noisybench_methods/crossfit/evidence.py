@@ -46,7 +46,7 @@ class Evidence:
         """Every positive, and negatives in proportion to their scores: the rest say little and cost most."""
         stride = math.ceil(self.observed.size / _MOST_FITTED_PAIRS)
         parts = []
-        for rows in row_blocks(*self.observed.shape, stride):
+        for rows in row_blocks(len(self.observed), self.observed.shape[1], stride):
             observed, evidence = self.observed[rows], self.of(rows)
             wanted = max(_LEAST_NEGATIVES * stride * len(observed) / len(self.observed), 2 * observed.sum())
             interest = expit(evidence[0]) + np.float32(observed.mean() + 1e-6)

@@ -8,7 +8,7 @@ truly positive, and one network trains on the targets.
 Only the rates pass from round to round. Corrected targets would carry each held-out label, by way of
 the other folds' networks, into its own score, and the estimated noise would shrink with every round.
 
-Where labels were checked, the rounds see them as they were before, so that a checked row is scored like any
+Where labels were checked, no checked value reaches its own row's score, so that a checked row is scored like any
 other. The checks then teach a model of how the labels go wrong, which starts from those probabilities.
 """
 
@@ -33,6 +33,7 @@ from noisybench.contracts import (
     option,
 )
 from noisybench.toolkit.tails import tail_rates
+from noisybench_methods.crossfit.certainty import shows_random_noise
 from noisybench_methods.crossfit.evidence import Evidence, WithCooccurrence
 from noisybench_methods.crossfit.likelihood import Calibration, Likelihood
 from noisybench_methods.crossfit.rounds import Rounds, glance
@@ -84,18 +85,27 @@ class Crossfit(Method):
             apart = task.trusted & ~task.checked.pairs.all(axis=1)
             pairs = task.checked.pairs & ~apart[:, None]
             checked = Checked(pairs, np.where(pairs, task.checked.before, task.labels))
-            found = self.weigh(task, trainer, checked.before, apart)
+            found = self.weigh(task, trainer, checked.before if pairs.any() else task.labels, apart)
             if pairs.any():
                 return learn_from_checks(task, checked, found)
         return found, np.asarray(found.corrected)
 
     def weigh(self, task: Task, trainer: Trainer, observed: Labels, trusted: Labels) -> Diagnostics:
+        """`observed` holds the labels before any check, and `trusted` marks those of its rows that are right."""
         rounds = Rounds(task, trainer, observed, trusted, self.folds, self.fold_epochs or trainer.recipe.epochs)
-        evidence = Evidence([rounds.score(0, None)], observed, trusted)
+        count, checked = self.rounds or (2 if len(observed) > _MANY_ROWS else 4), observed is not task.labels
+        evidence = Evidence([rounds.score(0, None)[0]], observed, trusted)
         likelihood, best = calibrate(evidence, trainer, first_guess(evidence))
-        for number in range(1, self.rounds or (2 if len(observed) > _MANY_ROWS else 4)):
-            evidence.rounds.append(rounds.score(number, best.rates))
+        while (number := len(evidence.rounds)) < count:
+            logits, epochs = rounds.score(number, best.rates)
+            evidence.rounds.append(logits)
             likelihood, best = calibrate(evidence, trainer, best.rates)
+            if checked and number + 1 < count and shows_random_noise(likelihood, best):
+                # The rates describe the noise, so the other rounds can learn from the other folds' checks too.
+                # Their rates and epochs stay as they are, or a check would reach its own row's score.
+                informed = replace(rounds, observed=task.labels, trusted=task.trusted)
+                evidence.rounds.extend(informed.score(n, best.rates, epochs)[0] for n in range(number + 1, count))
+                likelihood, best = calibrate(evidence, trainer, best.rates)
         if self.cooccurrence:
             evidence = WithCooccurrence(evidence.rounds, observed, trusted, best)
             likelihood, best = calibrate(evidence, trainer, best.rates)

@@ -40,12 +40,12 @@ class Rounds:
     folds: int
     most_epochs: int
 
-    def score(self, number: int, rates: Rates | None) -> Array:
-        """[N, L]. The first network finds the epoch that best predicts its held-out rows, and the others stop there.
+    def score(self, number: int, rates: Rates | None, epochs: int | None = None) -> tuple[Array, int]:
+        """[N, L] logits, and the epochs of their networks.
 
-        So none needs validation rows.
+        Without `epochs`, the first network finds how many best predict its held-out rows: none needs validation rows.
         """
-        trainer, found = self.trainer, []
+        trainer, found = self.trainer, [epochs] if epochs else []
         channel = Channel.of(rates, trainer) if rates else None
         trusted = trainer.tensor(self.trusted) if self.trusted.any() else None
 
@@ -77,4 +77,4 @@ class Rounds:
             found.append((model.epoch or 0) + 1)
             return model
 
-        return score_folds(self.task, trainer, self.folds, trainer.rng(f"folds {number}"), train)
+        return score_folds(self.task, trainer, self.folds, trainer.rng(f"folds {number}"), train), found[0]

@@ -59,6 +59,7 @@ def conclude(evidence: Evidence, likelihood: Likelihood, best: Calibration) -> D
 def learn_from_checks(task: Task, checked: Checked, prior: Diagnostics) -> tuple[Diagnostics, Array]:
     """With targets to train on. `prior` is what `conclude` made of the labels before the checks."""
     assert prior.out_of_fold is not None
+    assert prior.corrected is not None
     logits, offset = prior.out_of_fold, logit(prior.corrected)
     model = fit_mislabelling(logits, checked.before, checked.pairs, task.labels, task.inputs, offset)
     corrected = model.probabilities(logits, checked.before, task.inputs, offset)
