@@ -1,29 +1,43 @@
-"""Where a network's outputs start: at the constant that is best under the loss that it is about to learn by.
+"""Where a network's outputs start: at the constant that is best for the loss and the targets that it is to learn.
 
-A label's frequency is that constant for BCE alone. From there, a loss such as ASL must first move every output far,
-and it bends the features to do so.
+A label's observed frequency is that only for BCE on the observed labels. From there, a loss such as ASL must first move
+every output far, and it bends the features to do so.
 """
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noisybench.contracts import Array, PairLoss
+from noisybench.contracts import Array, Matrix, PairLoss
 from noisybench.contracts.network import Network
 
 _LOGITS = np.linspace(-14, 8, 221)
 _GRID_ERROR = 0.005
 
 
-def start_at_optimum(network: nn.Module, loss: PairLoss, prior: Array, device: torch.device) -> None:
-    """Moves each linear head whose bias still holds the labels' frequencies, and so has not been trained."""
+def label_frequencies(targets: Matrix | Tensor) -> Array:
+    """Each column's mean, kept off 0 and 1."""
+    if isinstance(targets, Tensor):
+        totals = targets.detach().sum(dim=0, dtype=torch.float64).cpu().numpy()
+    else:
+        totals = np.asarray(targets.sum(axis=0, dtype=float)).ravel()
+    return (totals + 0.5) / (targets.shape[0] + 1)
+
+
+def start_at_optimum(network: nn.Module, prior: Array, targets: Matrix | Tensor | None, loss: PairLoss | None) -> None:
+    """Moves each linear head whose bias still holds the observed labels' `prior`, and so has not been trained."""
     frequency = torch.as_tensor(prior).logit().float()
     heads = [module.head for module in network.modules() if isinstance(module, Network)]
     biases = [head.bias for head in heads if isinstance(head, nn.Linear) and head.bias is not None]
-    if fresh := [bias for bias in biases if bias.shape == frequency.shape and bias.cpu().float().equal(frequency)]:
-        best = torch.from_numpy(best_constants(loss, prior, device))
-        for bias in fresh:
-            bias.detach().copy_(best)
+    fresh = [bias for bias in biases if bias.shape == frequency.shape and bias.cpu().float().equal(frequency)]
+    if not fresh:
+        return
+    means = label_frequencies(targets) if targets is not None and targets.shape[1:] == prior.shape else prior
+    if not ((means > 0) & (means < 1)).all():  # such targets are no labels
+        means = prior
+    best = torch.as_tensor(best_constants(loss, means, fresh[0].device)) if loss else torch.as_tensor(means).logit()
+    for bias in fresh:
+        bias.detach().copy_(best)
 
 
 def best_constants(loss: PairLoss, prior: Array, device: torch.device) -> Array:

@@ -36,7 +36,7 @@ from noisybench.training.loop import History, Loop
 from noisybench.training.optimiser import Optimiser
 from noisybench.training.perceptron import Perceptron
 from noisybench.training.sparse_rows import is_thin, sparse_batches
-from noisybench.training.start import start_at_optimum
+from noisybench.training.start import label_frequencies, start_at_optimum
 from noisybench.training.steps import StepSource
 from noisybench.training.weights import Average, twin
 
@@ -63,8 +63,7 @@ class SharedTrainer(Trainer):
         self._task, self._backbone, self._selection, self._report = task, backbone, selection, report
         self._checkpoints = checkpoints or Checkpoints(None)
         self._precision = Precision(self.device)
-        prior = (task.labels.sum(axis=0) + 0.5) / (len(task.labels) + 1)
-        self._spec = NetworkSpec(task.inputs.shape[1:], prior, encoder_state)
+        self._spec = NetworkSpec(task.inputs.shape[1:], label_frequencies(task.labels), encoder_state)
         self._seed_globals()
 
     def network(self, start: int = 0) -> Network:
@@ -90,9 +89,9 @@ class SharedTrainer(Trainer):
     ) -> Model:
         stage = stage or Stage()
         network = self.network() if network is None else network.to(self.device)
-        if stage.first_loss:
-            start_at_optimum(network, stage.first_loss, self._spec.label_prior, self.device)
         source, rows = self._source(network, targets, rows, stage)
+        if stage.first_loss or targets is not None:
+            start_at_optimum(network, self._spec.label_prior, targets, stage.first_loss)
         if source.perceptron:
             source.perceptron.lay_out_by_input(source.thin_inputs is not None)
         follows_protocol = epochs is None or stage.select

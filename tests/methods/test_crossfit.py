@@ -221,9 +221,3 @@ def test_a_checked_value_is_a_target_as_far_as_such_values_can_be_predicted(opin
     truth, pairs = np.array([[1], [0], [1], [0], [1]], bool), (np.arange(5), np.zeros(5, int))
     found = verdict.softened(PairScores(*pairs, np.array([*opinions, 0.5])), truth, np.arange(5) < 4)
     assert found.values == pytest.approx(targets)
-
-
-def test_the_last_network_starts_at_the_corrected_frequencies():
-    setup, task, encoded, _ = prepare("crossfit")
-    network = method.starting_at(np.full((999, 5), 0.9), make_trainer(setup, task, encoded.state))
-    assert network.head.bias.sigmoid().tolist() == pytest.approx([0.9] * 5, abs=1e-3)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
 from scipy.special import logit
 
 from noisybench.contracts import LossMethod, Method, Stage
@@ -60,3 +61,13 @@ def test_a_trained_network_goes_on_from_where_it_is():
             return model
 
     assert train(Twice()).outcome.predictor.epoch is not None
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, torch.tensor])
+def test_any_method_that_corrects_its_targets_starts_at_their_means(form):
+    class Corrects(Method):
+        def fit(self, task, trainer):
+            return trainer.train(targets=form(np.full(task.labels.shape, 0.9, np.float32)))
+
+    network = train(Corrects(), backbone="mlp[hidden=16,learning_rate=1e-9]").outcome.predictor.network
+    assert network.head.bias.detach().sigmoid().numpy() == pytest.approx(0.9, abs=0.005)

@@ -15,7 +15,6 @@ other. The checks then teach a model of how the labels go wrong, which starts fr
 from dataclasses import replace
 
 import numpy as np
-from torch import nn
 
 from noisybench.contracts import (
     Array,
@@ -62,10 +61,7 @@ class Crossfit(Method):
         diagnostics, targets = self.examine(task, trainer)
         stage = Stage(recipe={"averaging": "ema"} if self.averaging and trainer.recipe.averaging == "off" else {})
         if is_worth_training_on(diagnostics, task.labels):
-            model, learned = (
-                trainer.train(network=starting_at(targets, trainer), targets=targets, stage=stage),
-                "corrected",
-            )
+            model, learned = trainer.train(targets=targets, stage=stage), "corrected"
         else:
             model, learned = trainer.train(stage=stage), "given"
         return Fitted(model, replace(diagnostics, facts={**diagnostics.facts, "trained on": f"{learned} labels"}))
@@ -110,15 +106,6 @@ class Crossfit(Method):
             evidence = WithCooccurrence(evidence.rounds, observed, trusted, best)
             likelihood, best = calibrate(evidence, trainer, best.rates)
         return conclude(evidence, likelihood, best)
-
-
-def starting_at(targets: Array, trainer: Trainer) -> nn.Module:
-    """A new network whose outputs start at their loss's optimum, as every method's do: here, the targets' means."""
-    network = trainer.network()
-    if isinstance(network.head, nn.Linear) and network.head.bias is not None:
-        means = (targets.sum(axis=0, dtype=float) + 0.5) / (len(targets) + 1)
-        network.head.bias.detach().copy_(trainer.tensor(means).logit())
-    return network
 
 
 def calibrate(evidence: Evidence, trainer: Trainer, start: Rates) -> tuple[Likelihood, Calibration]:
