@@ -88,7 +88,7 @@ class AttentionXml(TokenMethod):
 
     head_size: int = option(256, "Units in the layer that all labels share", ge=1, le=MOST_UNITS)
     dropout: float = option(0.5, "Dropout on the LSTM's output", ge=0, lt=1, search=(0.1, 0.7))
-    freeze_vectors: bool = option(True, "Leave the embeddings untrained, if `vectors` is given")
+    freeze_vectors: bool = option(True, "Leave the embeddings untrained, if vectors are given")
     batch_size: int = option(40, "Rows in a batch", ge=2)
     average_from: int = option(10, "The first averaged epoch, counted from 0", ge=0, search=(2, 15))
 

@@ -184,7 +184,7 @@ class Lsfa(TokenMethod):
     )
 
     head_size: int = option(300, "Numbers in a label's feature vector", ge=1, le=MOST_UNITS)
-    freeze_vectors: bool = option(True, "Leave the embeddings untrained, if `vectors` is given")
+    freeze_vectors: bool = option(True, "Leave the embeddings untrained, if vectors are given")
     batch_size: int = option(40, "Rows in a batch", ge=2)
     average_from: int = option(10, "The first averaged epoch of the first stage, counted from 0", ge=0)
     contrast_from: int = option(

@@ -91,6 +91,7 @@ class Settings(BaseModel):
     names: dict[str, str] = {}
     """Display names, by method."""
     preset: str | None = None
+    suite: str | None = None
     out: Path = Path("results")
     workers: PositiveInt | None = None
     time_limit: Annotated[float, BeforeValidator(_seconds)] | None = None

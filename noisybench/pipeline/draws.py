@@ -10,6 +10,7 @@ from scipy import sparse
 
 from noisybench.contracts import Array, InputError, Labels, Matrix, NoiseContext, NoiseModel, Rates, Split
 from noisybench.datasets import cache
+from noisybench.datasets.content import array_digest
 from noisybench.datasets.loading import Loaded
 from noisybench.pipeline.noise_context import noise_context
 from noisybench.registry.fingerprint import digest, fingerprint
@@ -51,6 +52,19 @@ class Draw:
     def load(cls, folder: Path) -> "Draw":
         arrays = cache.load(folder)
         return cls(**arrays | {name: arrays[name].toarray() for name in _LABEL_MATRICES})
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        """Under the words that a refusal uses."""
+        return {
+            "splits": digest([array_digest(rows) for rows in (self.train_rows, self.validation_rows, self.test_rows)]),
+            "trusted rows": digest(array_digest(self.trusted)),
+            "noisy labels": digest([array_digest(self.observed), array_digest(self.validation_labels)]),
+        }
+
+    @property
+    def checksum(self) -> str:
+        return digest(self.checksums)
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ def tested(
     found = {
         "cutoff": float(cutoff),
         "counts": _counts(draw),
+        "draw": draw.checksum,
         "measured_noise": vars(measured_rates(draw.clean[~draw.trusted], draw.observed[~draw.trusted])),
     }
     return with_metrics(Record.model_validate(dict(record) | found), names, kept), kept

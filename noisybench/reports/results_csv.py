@@ -22,7 +22,7 @@ UNDATED = datetime.min.replace(tzinfo=UTC)
 
 _SETTINGS = ("dataset", "backbone", "noise_model", "trusted", "method", "seed")
 _NEEDED = (*_SETTINGS, "noise", "status", "select", "threshold", "validation", "injected", "data", "marks")
-_OUTCOME = ("reason", "seconds", "processor_seconds", "model_size", "validation_score")
+_OUTCOME = ("reason", "seconds", "processor_seconds", "model_size", "validation_score", "draw")
 
 
 def read_text(path: Path) -> str:

@@ -52,6 +52,7 @@ def cell_rows(records: Sequence[Record]) -> list[dict[str, Any]]:
             "data_hash": record.data.hash,
             **{f"code {part}": record.sources.get(part) for part in CODE_PARTS},
             "notes": NOTE_SEPARATOR.join(record.notes),
+            "draw": record.draw,
         }
         for record in ordered
     ]

@@ -39,6 +39,8 @@ class Protocol(Frozen):
     """False when a user's file is taken as it is, with whatever noise it has."""
     clean_validation: bool = False
     """True if the validation rows keep their clean labels."""
+    suite: str | None = None
+    """With its version, as in core-1."""
 
 
 class Cell(Frozen):
@@ -110,6 +112,8 @@ class Record(Header):
     """The final model's selection metric on the noisy validation rows."""
     counts: dict[str, int] = {}
     measured_noise: dict[str, float] = {}
+    draw: str = ""
+    """The checksum of its splits, trusted rows and noisy labels."""
     history: list[dict[str, Any]] = []
     curves: list[Curve] | None = None
     """One for each training of `history`. None unless the cell ran with --curves."""

@@ -14,7 +14,7 @@ USUAL_EMBEDDING = 300
 
 
 def word_embedding(state: EncoderState, width: int | None, freeze_vectors: bool) -> nn.Embedding:
-    """N(0, 1) and trained; or a file's vectors, with U(−1, 1) for the words that it lacks."""
+    """N(0, 1) and trained; or the given vectors, with U(−1, 1) for the words that have none."""
     size = FIRST_WORD + len(state["words"])
     if "vectors" not in state:
         return nn.Embedding(size, width or USUAL_EMBEDDING, padding_idx=PADDING)

@@ -2,39 +2,52 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 import torch
+from pydantic import model_validator
 
 from noisybench.contracts import Component, Encoder, Feed, InputKind, Matrix, Method, NetworkSpec, option
 from noisybench.toolkit.backbones import TunableBackbone
 from noisybench.toolkit.recurrent import TextReader, word_embedding
 from noisybench.toolkit.token_feed import TokenFeed
-from noisybench.toolkit.tokens import TokenEncoder
+from noisybench.toolkit.tokens import TokenEncoder, vector_files
 
 MOST_UNITS = 4096
 MOST_TOKENS = 10_000
 
 
 class ReaderOptions(Component):
-    embedding: int | None = option(None, "Numbers in a word's vector: 300, or as in `vectors`", ge=1, le=MOST_UNITS)
+    embedding: int | None = option(None, "Numbers in a word's vector: 300, or as in the vectors", ge=1, le=MOST_UNITS)
     hidden: int = option(256, "LSTM units in each direction", ge=1, le=MOST_UNITS)
     tokens: int = option(500, "Words read from the start of each text", ge=1, le=MOST_TOKENS)
     vocabulary: int = option(500_000, "The most words to know; those in most training texts are kept", ge=1)
     vectors: Path | None = option(None, "A GloVe or word2vec text file to start the embeddings from")
-    freeze_vectors: bool = option(False, "Leave the embeddings untrained, if `vectors` is given")
+    vectors_from: str | None = option(None, "Or a Hugging Face model, whose token embeddings are cut to `embedding`")
+    freeze_vectors: bool = option(False, "Leave the embeddings untrained, if vectors are given")
+
+    @model_validator(mode="after")
+    def _one_source_of_vectors(self) -> Self:
+        if self.vectors and self.vectors_from:
+            raise ValueError("give vectors or vectors_from, not both")
+        return self
 
     def files(self) -> Sequence[Path]:
-        return [self.vectors.expanduser()] if self.vectors else []
+        return vector_files(self.vectors and self.vectors.expanduser(), self.vectors_from)
 
 
 class TokenBackbone(ReaderOptions, TunableBackbone):
     input_kinds = ("text",)
 
     def encoder(self, kind: InputKind) -> Encoder:
-        from_file = {"vectors": self.files()[0], "width": self.embedding} if self.vectors else {}
-        return TokenEncoder.model_validate({"tokens": self.tokens, "vocabulary": self.vocabulary, **from_file})
+        return TokenEncoder(
+            tokens=self.tokens,
+            vocabulary=self.vocabulary,
+            vectors=self.vectors and self.vectors.expanduser(),
+            vectors_from=self.vectors_from,
+            width=self.embedding if self.vectors or self.vectors_from else None,
+        )
 
     def feed(self, inputs: Matrix, device: torch.device) -> Feed | None:
         # A method may also pass vectors of its own through the trainer.

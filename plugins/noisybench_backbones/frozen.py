@@ -2,7 +2,6 @@
 
 import logging
 from abc import abstractmethod
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -16,11 +15,6 @@ logger = logging.getLogger("noisybench.backbones")  # the command prints only th
 _BATCH_SIZE = 32
 _BATCHES_PER_REPORT = 32
 _SCALING_ROWS = 512
-
-
-def model_files(folder: Path) -> list[Path]:
-    """What a model's folder holds; nothing for a name that is no folder."""
-    return sorted(path for path in folder.glob("[!.]*") if path.is_file())
 
 
 class FrozenEncoder(Encoder):

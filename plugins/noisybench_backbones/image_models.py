@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from noisybench.contracts import Array, EncoderState, Feed, InputError, Matrix
-from noisybench_backbones.frozen import FrozenEncoder, model_files
+from noisybench.toolkit.hub_models import model_files
+from noisybench_backbones.frozen import FrozenEncoder
 from noisybench_backbones.pixels import ImageFeed, require_readable
 
 _FOLDER_PREFIX = "local-dir:"
@@ -24,10 +25,12 @@ class ImageBody(nn.Module):
 
     mean: Tensor
     std: Tensor
+    cpu_bfloat16 = False
+    """An older pickle lacks its own."""
 
-    def __init__(self, model: str, size: int, pretrained: bool) -> None:
+    def __init__(self, model: str, size: int, pretrained: bool, cpu_bfloat16: bool = False) -> None:
         super().__init__()
-        self.model = _create(model, size, pretrained)
+        self.model, self.cpu_bfloat16 = _create(model, size, pretrained), cpu_bfloat16
         for name in ("mean", "std"):
             values = self.model.pretrained_cfg[name]
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32).view(-1, 1, 1))
@@ -39,7 +42,8 @@ class ImageBody(nn.Module):
         self.train()
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.model((pixels - self.mean) / self.std)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.cpu_bfloat16):
+            return self.model((pixels - self.mean) / self.std).float()
 
 
 def _create(model: str, size: int, pretrained: bool) -> Any:

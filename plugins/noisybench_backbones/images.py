@@ -44,11 +44,14 @@ class Timm(PretrainedBackbone):
     size: int = option(224, "Images are resized to a square of this many pixels", ge=16, le=2048)
     pretrained: bool = option(True, "Start from the model's published weights; false starts from random ones")
     augment: bool = option(True, "Cutout and RandAugment on the training images, when fine-tuning")
+    cpu_bfloat16: bool = option(False, "Fine-tune in bfloat16 on a CPU too; slow unless the processor has it")
 
     @model_validator(mode="after")
-    def _frozen_images_are_not_augmented(self) -> Self:
+    def _frozen_takes_no_options_of_fine_tuning(self) -> Self:
         if self.frozen and not self.augment:
             raise ValueError("a frozen model's images are never augmented, so leave augment out")
+        if self.frozen and self.cpu_bfloat16:
+            raise ValueError("a frozen model is not fine-tuned, so leave cpu_bfloat16 out")
         return self
 
     def files(self) -> list[Path]:
@@ -62,7 +65,7 @@ class Timm(PretrainedBackbone):
         return PathEncoder()
 
     def fine_tuned(self, spec: NetworkSpec) -> Network:
-        body = ImageBody(self.model, self.size, self.pretrained)
+        body = ImageBody(self.model, self.size, self.pretrained, self.cpu_bfloat16)
         return FineTuned(body, body.feature_size, spec)
 
     def feed(self, inputs: Matrix, device: torch.device) -> Feed | None:

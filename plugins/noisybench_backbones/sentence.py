@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from noisybench.contracts import Array, Encoder, EncoderState, InputKind, Matrix, option
 from noisybench.toolkit.extras import require_extra
-from noisybench_backbones.frozen import model_files
+from noisybench.toolkit.hub_models import model_files
 from noisybench_backbones.perceptrons import Mlp
 from noisybench_backbones.text_models import FrozenTextEncoder
 from noisybench_backbones.vectors import TfidfEncoder

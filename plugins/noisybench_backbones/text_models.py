@@ -8,32 +8,15 @@ import torch
 from torch import Tensor, nn
 
 from noisybench.contracts import Array, Encoder, EncoderState, Feed, InputError, Matrix
+from noisybench.toolkit import hub_models
 from noisybench.toolkit.token_feed import TokenFeed
-from noisybench_backbones.frozen import FrozenEncoder, model_files
+from noisybench_backbones.frozen import FrozenEncoder
 
 _TEXTS_AT_ONCE = 1024
 
 
-def _load(loader: str, model: str, **options: Any) -> Any:
-    import transformers
-
-    # Every cell loads the model, and would draw a bar and list the pretraining head that it leaves out.
-    transformers.logging.disable_progress_bar()
-    transformers.logging.set_verbosity_error()
-    try:
-        return getattr(transformers, loader).from_pretrained(model, trust_remote_code=False, **options)
-    except Exception as error:  # the hub, the file formats and each architecture raise their own kinds
-        raise InputError(
-            f"transformers could not load {model}: {error}\n"
-            "Check the name and the connection, or give the folder of a saved model, as model=FOLDER."
-        ) from error
-
-
 def load_tokeniser(model: str, max_tokens: int) -> Any:
-    tokeniser, config = _load("AutoTokenizer", model), _load("AutoConfig", model)
-    # Given no vocabulary file, transformers builds a tokeniser to which every word is unknown.
-    if len(tokeniser) <= len(tokeniser.all_special_ids):
-        raise InputError(f"{model} has no vocabulary. Save its tokeniser in the same folder.")
+    tokeniser, config = hub_models.load_tokeniser(model), hub_models.load_pretrained("AutoConfig", model)
     most = min(tokeniser.model_max_length, getattr(config, "max_position_embeddings", None) or max_tokens)
     if max_tokens > most:
         raise InputError(f"{model} reads at most {most} tokens, not {max_tokens}. Give max_tokens={most}.")
@@ -55,13 +38,9 @@ class TextBody(nn.Module):
 
     def __init__(self, model: str) -> None:
         super().__init__()
-        # transformers would otherwise swap in kernels from the hub, which no cell's key covers.
-        self.model, report = _load("AutoModel", model, output_loading_info=True, use_kernels=False)
+        self.model = hub_models.load_model(model)
         if self.model.config.is_encoder_decoder:
             raise InputError(f"{model} is an encoder-decoder model. Choose an encoder, such as a BERT.")
-        # transformers fills what a checkpoint lacks with random weights. Only the pooler goes unused here.
-        if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
-            raise InputError(f"{model} lacks {len(missing)} of its weights, such as {missing[0]}. Save it again.")
         for name, parameter in self.model.named_parameters():
             parameter.requires_grad_(not name.startswith("pooler."))
         self.padding_token = getattr(self.model.config, "pad_token_id", None) or 0
@@ -84,7 +63,7 @@ class SubwordEncoder(Encoder):
     max_tokens: int
 
     def files(self) -> list[Path]:
-        return model_files(Path(self.model))
+        return hub_models.model_files(Path(self.model))
 
     def transform(self, state: EncoderState, inputs: Matrix, device: str) -> Matrix:
         return tokenised(load_tokeniser(self.model, self.max_tokens), inputs, self.max_tokens)
@@ -95,7 +74,7 @@ class FrozenTextEncoder(FrozenEncoder):
     max_tokens: int
 
     def files(self) -> list[Path]:
-        return model_files(Path(self.model))
+        return hub_models.model_files(Path(self.model))
 
     def body(self) -> nn.Module:
         return TextBody(self.model)

@@ -9,8 +9,8 @@ import torch
 from noisybench.contracts import Encoder, Feed, InputKind, Matrix, NetworkSpec, Recipe, option
 from noisybench.contracts.network import Network
 from noisybench.toolkit.extras import require_extra
+from noisybench.toolkit.hub_models import model_files
 from noisybench.toolkit.token_feed import TokenFeed
-from noisybench_backbones.frozen import model_files
 from noisybench_backbones.pretrained import FineTuned, PretrainedBackbone
 from noisybench_backbones.text_models import FrozenTextEncoder, SubwordEncoder, TextBody
 

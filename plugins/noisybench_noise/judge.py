@@ -15,6 +15,7 @@ from noisybench.toolkit.text import words
 _DIRECTIONS = 128
 _HASHED_WORDS = 1 << 15
 _THUMBNAIL_SIZE = 8
+_DECIMALS = 8
 
 
 def vectors(kind: InputKind, inputs: Matrix) -> Matrix:
@@ -28,6 +29,7 @@ def vectors(kind: InputKind, inputs: Matrix) -> Matrix:
     if kind == "image":
         with ThreadPoolExecutor() as pool:
             inputs = np.stack(list(pool.map(lambda path: _thumbnail(path, Path(path).stat().st_mtime_ns), inputs)))
+    inputs = inputs.astype(np.float64)
     return normalize(inputs) if sparse.issparse(inputs) else StandardScaler().fit_transform(inputs)
 
 
@@ -39,14 +41,15 @@ def _thumbnail(path: str, modified: int) -> Array:
 def held_out_scores(features: Matrix, labels: Labels) -> Iterator[Array]:
     """For each label, every row's score under a ridge regression of all the other rows.
 
-    It reads the leading singular directions, with a penalty of their mean squared singular value.
+    It reads the leading singular directions, with a penalty of their mean squared singular value. The scores
+    are in double precision and then rounded, so that their order and their ties are the same on every processor.
     """
     from sklearn.utils.extmath import randomized_svd
 
     basis, singular, _ = randomized_svd(features, min(_DIRECTIONS, *features.shape), n_iter=2, random_state=0)
-    energy = singular.astype(np.float64) ** 2
+    energy = singular**2
     basis = basis * np.sqrt(energy / (energy + (energy.mean() or 1)))
     leverage = (basis**2).sum(axis=1)
     for column in labels.T:
         centred = column - column.mean()
-        yield (basis @ (centred @ basis) - leverage * centred) / (1 - leverage)
+        yield ((basis @ (centred @ basis) - leverage * centred) / (1 - leverage)).round(_DECIMALS)

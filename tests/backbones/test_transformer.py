@@ -94,7 +94,7 @@ def test_weights_that_a_checkpoint_lacks_are_never_made_up(copy):
 
 
 def test_a_folder_that_is_not_there_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"(?s)could not load.*model=FOLDER"):
+    with pytest.raises(InputError, match=r"(?s)could not load.*folder of a saved model"):
         backbone(tmp_path / "nowhere").encoder("text")
 
 

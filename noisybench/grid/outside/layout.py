@@ -7,7 +7,6 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from noisybench.contracts import InputError, InputKind
-from noisybench.datasets.content import array_digest
 from noisybench.datasets.loading import Loaded
 from noisybench.pipeline.draws import Draw
 from noisybench.registry.fingerprint import digest
@@ -58,13 +57,7 @@ class Index(Frozen):
 
 
 def checksums(data: Loaded, draw: Draw) -> dict[str, str]:
-    """Under the words that a refusal uses."""
-    return {
-        "data": data.profile.summary.hash,
-        "splits": digest([array_digest(rows) for rows in (draw.train_rows, draw.validation_rows, draw.test_rows)]),
-        "trusted rows": digest(array_digest(draw.trusted)),
-        "noisy labels": digest([array_digest(draw.observed), array_digest(draw.validation_labels)]),
-    }
+    return {"data": data.profile.summary.hash, **draw.checksums}
 
 
 def read_tasks(folder: Path) -> tuple[Index, dict[Path, ExportedTask]]:
