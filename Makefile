@@ -33,6 +33,7 @@ $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 docs: $(VENV)/.installed-dev
 	$(BIN)/noisybench list methods --markdown > docs/method-reference.md
 	$(BIN)/python -m scripts.api_page > docs/api.md
+	$(BIN)/python -m leaderboards.claims > docs/claims.md
 
 pin: $(VENV)/.installed-dev
 	$(BIN)/python -m scripts.pinned_cells

@@ -1,9 +1,12 @@
 """A committed board's results.csv, and the board.md that follows from it and the grid files."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from noisybench.contracts import InputError
 from noisybench.grid.board_folder import STALE, BoardFolder
+from noisybench.grid.suites.submissions import read_submission
 from noisybench.reports import markdown
 from noisybench.reports.boards import make_boards
 from noisybench.reports.escaping import markdown as escaped
@@ -22,14 +25,30 @@ def board_folders(root: Path = ROOT) -> list[BoardFolder]:
 
 def board_page(folder: BoardFolder, results: str, stale: bool) -> str:
     """board.md, from the text of results.csv."""
-    files = ", ".join(f"[{escaped(name)}]({name})" for name in [*folder.requests, "results.csv"])
+    links = {name: name for name in folder.requests} | {"results.csv": _link(folder.results_file, folder)}
+    files = ", ".join(f"[{escaped(name)}]({link})" for name, link in links.items())
+    records = [*submitted(folder), *folder.records(results)]  # among undated records, the last count as the newest
     paragraphs = [
         f"# {escaped(folder.path.name)}",
         f"> **Stale:** {STALE}" * stale,
         f"Made by `make leaderboards ONLY={folder.path.name}`. Files: {files}.",
-        markdown.render(make_boards(folder.records(results), folder.metrics)),
+        markdown.render(make_boards(records, folder.metrics)),
     ]
     return "\n\n".join(filter(None, paragraphs))
+
+
+def submitted(folder: BoardFolder) -> list[Record]:
+    """The cells of all submissions, each of which is checked."""
+    entries = [read_submission(path) for path in sorted(folder.path.glob("submissions/*/"))]
+    names = [entry[0].display_name for entry in entries]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two submissions to {folder.path.name} are called {twice[0]}. Rename one, and run it again.")
+    notes = {name: (f"{name} was submitted: its author's scores were not trained again here.",) for name in names}
+    return [each.model_copy(update={"notes": notes[each.display_name]}) for entry in entries for each in entry]
+
+
+def _link(path: Path, folder: BoardFolder) -> str:
+    return Path(os.path.relpath(path, folder.path)).as_posix()
 
 
 def results_csv(records: Sequence[Record], grids: Mapping[str, Sequence[str]]) -> str:

@@ -3,19 +3,20 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from leaderboards.board import ROOT, board_folders, board_page, results_csv
-from leaderboards.staleness import is_stale, listed
+from leaderboards.staleness import is_stale, listed, stale_methods
 from noisybench.cli import flags
 from noisybench.cli.console import CELL_FAILED, command
 from noisybench.contracts import InputError
 from noisybench.grid.board_folder import BoardFolder
 from noisybench.grid.request import Request
+from noisybench.grid.resolved import resolve
 from noisybench.registry.catalogue import suggestion
 from noisybench.reports.results_csv import read_text
 from noisybench.results.records import DEFAULT_METRICS, Record
@@ -35,6 +36,9 @@ def build(
     root: Annotated[Path, typer.Option(help="The folder of boards.", exists=True, file_okay=False)] = ROOT,
     redraw: Annotated[bool, typer.Option("--redraw", help="Only write board.md again, from results.csv.")] = False,
     list_stale: Annotated[bool, typer.Option("--stale", help="Only name the boards that are stale.")] = False,
+    only_stale: Annotated[
+        bool, typer.Option("--only-stale", help="Of a suite, train only the methods that are new or stale.")
+    ] = False,
     workers: flags.Workers = None,
     debug: flags.Debug = False,
 ) -> None:
@@ -50,13 +54,16 @@ def build(
     failed = False
     for folder in folders:
         given = {"out": results, "workers": workers, "debug": debug or None}
-        table = _kept_results(folder) if redraw else _trained_results(folder, given)
+        if redraw:
+            table: str | None = _kept_results(folder)
+        else:
+            table = _mended_results(folder, given) if only_stale and folder.suite else _trained_results(folder, given)
         if table is None:
             logger.error("%s has failed cells, so its files are left as they were.", folder.path.name)
             failed = True
         else:
             stale = is_stale(folder, table)
-            _write(folder, {"results.csv": table, "board.md": board_page(folder, table, stale)})
+            _write(folder, {folder.results_file: table, folder.path / "board.md": board_page(folder, table, stale)})
             if (readme := root / "README.md").exists():
                 write_text(readme, listed(read_text(readme), folder.path.name, stale))
     if failed:
@@ -73,19 +80,30 @@ def _chosen(root: Path, names: list[str]) -> list[BoardFolder]:
 
 
 def _kept_results(folder: BoardFolder) -> str:
-    if not (folder.path / "results.csv").exists():
+    if not folder.results_file.exists():
         raise InputError(f"{folder.path.name} has no results.csv yet. Build it first.")
-    return read_text(folder.path / "results.csv")
+    return read_text(folder.results_file)
 
 
-def _trained_results(folder: BoardFolder, given: Mapping[str, object]) -> str | None:
+def _mended_results(folder: BoardFolder, given: Mapping[str, object]) -> str | None:
+    """A suite's methods are searched and trained apart, so the fresh ones need not be trained again."""
+    results = _kept_results(folder)
+    stale = stale_methods(folder, results)
+    kept = [record for record in folder.records(results) if record.display_name not in stale]
+    (request,) = folder.requests.values()
+    if methods := [method.label for method in resolve(request).datasets[0].methods[None] if method.label in stale]:
+        return _trained_results(folder, {**given, "methods": methods}, kept)
+    return results_csv(kept, defaultdict(lambda: [*folder.requests]))
+
+
+def _trained_results(folder: BoardFolder, given: Mapping[str, object], kept: Sequence[Record] = ()) -> str | None:
     """Of just the cells that the folder's grid files ask for. None if one of them failed."""
     from noisybench.grid.running import run_grid
 
     # A default metric may be left empty, where one that is asked for by name must fit every dataset.
     metrics = None if tuple(folder.metrics) == DEFAULT_METRICS else folder.metrics
-    records: dict[str, Record] = {}
-    grids: dict[str, list[str]] = defaultdict(list)
+    records = {record.key: record for record in kept}
+    grids = defaultdict(list, {key: [*folder.requests] for key in records})
     for path in folder.grid_files:
         logger.info("%s/%s", folder.path.name, path.name)
         ran = run_grid(Request.of({**given, "metrics": metrics}, path))
@@ -104,16 +122,16 @@ def _only(record: Record, metrics: tuple[str, ...]) -> Record:
     )
 
 
-def _write(folder: BoardFolder, files: dict[str, str]) -> None:
-    for name, text in files.items():
+def _write(folder: BoardFolder, files: dict[Path, str]) -> None:
+    for path, text in files.items():
         if found := machine_path(text):
             raise InputError(
-                f"{folder.path.name}/{name} would hold the path {found}. "
+                f"{folder.path.name}/{path.name} would hold the path {found}. "
                 "Name the dataset alone in the grid file, and point NOISYBENCH_DATA at its parent folder."
             )
-    for name, text in files.items():
-        write_text(folder.path / name, text)
-        print(folder.path / name)
+    for path, text in files.items():
+        write_text(path, text)
+        print(path)
 
 
 def machine_path(text: str) -> str | None:

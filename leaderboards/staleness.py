@@ -1,7 +1,7 @@
 """Whether today's code would train a committed board's cells again. It reads no dataset."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pydantic import Field
@@ -13,8 +13,9 @@ from noisybench.grid.expansion import expand_cells
 from noisybench.grid.planned import PlannedCell
 from noisybench.grid.request import Request
 from noisybench.grid.resolved import DatasetGrid, resolve
+from noisybench.grid.suites.rate_search import at_rates
 from noisybench.registry.catalogue import Named
-from noisybench.results.records import DataSummary
+from noisybench.results.records import DataSummary, Record
 
 
 class _Unread(DatasetSource):
@@ -34,16 +35,34 @@ class _Unread(DatasetSource):
 
 def is_stale(folder: BoardFolder, results: str) -> bool:
     """Unless the grid files ask for just the cells of `results`, and give them the keys that they have there."""
+    return bool(stale_methods(folder, results))
+
+
+def stale_methods(folder: BoardFolder, results: str) -> set[str]:
+    """The display names of those with a cell that is lacking, is not asked for, or has another key today."""
     records = folder.records(results)
     data = {record.cell.dataset: record.data for record in records}
-    asked = (planned for request in folder.requests.values() for planned in _cells(request))
-    return {(planned.cell, _key(planned, data)) for planned in asked} != {(each.cell, each.key) for each in records}
+    asked = (planned for request in folder.requests.values() for planned in _cells(_as_searched(request, records)))
+    today = {(planned.cell, _key(planned, data)): planned.display_name for planned in asked}
+    stored = {(record.cell, record.key): record.display_name for record in records}
+    names = today | stored
+    return {names[cell] for cell in today.keys() ^ stored.keys()}
 
 
 def listed(readme: str, name: str, stale: bool) -> str:
     """The README, whose list says after this board's link whether it is stale."""
     link = re.escape(f"| [{name}]({name}/board.md)")
     return re.sub(rf"(?m)^({link})( \(stale\))?", rf"\1{' (stale)' * stale}", readme)
+
+
+def _as_searched(request: Request, records: Sequence[Record]) -> Request:
+    """A suite's methods at the learning rates that its search chose."""
+    if not request.suite:
+        return request
+    found = {(record.cell.dataset, record.display_name): record.cell.method for record in records}
+    names = [method.label for method in resolve(request).datasets[0].methods[None]]
+    chosen = {data: {name: found.get((data, name), name) for name in names} for data in request.settings.datasets}
+    return at_rates(request, chosen)
 
 
 def _cells(request: Request) -> Iterator[PlannedCell]:

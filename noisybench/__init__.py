@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from noisybench.api.estimator import NoisyLabelClassifier
     from noisybench.api.evaluating import evaluate_model
     from noisybench.api.fitting import fit
-    from noisybench.api.joining import export_tasks, import_scores
+    from noisybench.api.joining import export_tasks, import_scores, submit
     from noisybench.api.leaderboards import leaderboard
     from noisybench.api.predicting import load_model, predict
     from noisybench.api.reviewing import review
@@ -34,6 +34,7 @@ __all__ = [
     "predict",
     "review",
     "run",
+    "submit",
     "tune",
 ]
 
@@ -53,6 +54,7 @@ _MODULES = {
     "predict": "predicting",
     "review": "reviewing",
     "run": "running",
+    "submit": "joining",
     "tune": "tuning",
 }
 

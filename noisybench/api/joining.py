@@ -1,4 +1,4 @@
-"""`export_tasks` and `import_scores`: put a method from any framework on the boards."""
+"""`export_tasks`, `import_scores` and `submit`: put a method from any framework on the boards."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +9,7 @@ from noisybench.contracts import InputError
 from noisybench.grid.outside.exporting import export
 from noisybench.grid.outside.importing import import_export
 from noisybench.grid.request import Request
+from noisybench.grid.suites import submitting
 from noisybench.registry.plugin_files import files_unloaded_after, load_files
 from noisybench.results.folder import ResultsFolder
 
@@ -40,5 +41,26 @@ def import_scores(
     if scores not in (None, "probabilities", "logits"):
         raise InputError(f"scores={scores!r}: give 'probabilities' or 'logits'.")
     with files_unloaded_after():
-        load_files([plugin] if isinstance(plugin, Path | str) else plugin)
+        load_files(_files(plugin))
         return results_table(import_export(Path(folder), name, ResultsFolder(Path(out)), scores).folder_records)
+
+
+def submit(
+    results: Path | str,
+    method: str,
+    out: Path | str,
+    *,
+    plugin: Iterable[Path | str] | Path | str = (),
+    source: str | None = None,
+) -> Path:
+    """Write a method's results on a suite into the new or empty folder `out`, for a pull request; return that folder.
+
+    `plugin` is its file, if that has moved since the run, and `source` where its code or its paper is.
+    """
+    with files_unloaded_after():
+        submitting.submit(ResultsFolder(Path(results)), method, Path(out), _files(plugin), source)
+    return Path(out)
+
+
+def _files(plugin: Iterable[Path | str] | Path | str) -> list[str]:
+    return [str(plugin)] if isinstance(plugin, Path | str) else [*map(str, plugin)]

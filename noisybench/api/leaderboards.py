@@ -29,7 +29,8 @@ def leaderboard(
 ) -> Leaderboard:
     """Compare the methods in results folders, results.csv files or boards' folders; by default, in `results`.
 
-    The other arguments are the flags of `noisybench leaderboard`. `rename` may map specs to names.
+    The source "core" ranks the others among that suite's shipped results. The other arguments are the flags of
+    `noisybench leaderboard`. `rename` may map specs to names.
     """
     if layout not in _LAYOUTS or by not in (None, "label", "frequency"):
         raise InputError(f"layout is 'rates' or 'datasets', and by is 'label' or 'frequency'; not {layout!r}, {by!r}.")

@@ -33,6 +33,7 @@ Device = Annotated[str | None, _flag("auto (default), cpu, cuda or cuda:N.", "NA
 Executor = Annotated[str | None, _flag("local (default), or slurm with the grid file's [slurm] table.", "NAME")]
 Shard = Annotated[str | None, _flag("Do only the I-th of N parts, counting from 1.", "I/N")]
 Preset = Annotated[str | None, _flag("A paper's whole protocol. Other flags win over it.", "NAME")]
+Suite = Annotated[str | None, _flag("A frozen grid whose rivals' results ship with noisybench: core.", "NAME")]
 Config = Annotated[Path | None, _flag("A TOML grid file. Flags win over it.", "FILE")]
 Plugin = Annotated[list[str] | None, _flag("A Python file with methods or other parts. May repeat.", "FILE")]
 CleanValidation = Annotated[

@@ -1,4 +1,4 @@
-"""`noisybench export` and `noisybench import`."""
+"""`noisybench export`, `import` and `submit`."""
 
 import logging
 import shlex
@@ -40,6 +40,7 @@ def export_tasks(
     threads: flags.Threads = None,
     device: flags.Device = None,
     preset: flags.Preset = None,
+    suite: flags.Suite = None,
     config: flags.Config = None,
     plugin: flags.Plugin = None,
 ) -> None:
@@ -73,10 +74,25 @@ def import_scores(
     from noisybench.grid.outside.importing import import_export
     from noisybench.registry.plugin_files import load_files
     from noisybench.reports.boards import make_boards
-    from noisybench.reports.selection import table_of
     from noisybench.results.folder import ResultsFolder
 
     load_files(plugin or ())
     imported = import_export(folder, name, ResultsFolder(out or Path("results")), scores.value if scores else None)
-    tables = set(map(table_of, imported.records))
-    print_boards(make_boards([each for each in imported.folder_records if table_of(each) in tables], imported.metrics))
+    print_boards(make_boards(imported.with_rivals, imported.metrics))
+
+
+@command
+def submit(
+    method: Annotated[str, typer.Option("--method", metavar="NAME", help="The method, as the suite's table names it.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder for the submission.")],
+    results: Annotated[Path, typer.Argument(metavar="[RESULTS]", help="Its results folder.")] = Path("results"),
+    plugin: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Its file, if that has moved since the run. May repeat.")
+    ] = None,
+    source: Annotated[str | None, typer.Option(metavar="URL", help="Where its code or its paper is.")] = None,
+) -> None:
+    """Write a method's results on a suite, with their provenance, as a folder for a pull request."""
+    from noisybench.api import joining
+
+    print(printable(str(joining.submit(results, method, out, plugin=plugin or (), source=source))))
+    logger.info("Add this folder to leaderboards/core/submissions/ in a pull request.")

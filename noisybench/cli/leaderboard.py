@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Sources = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[SOURCE]...", help="Results folders, results.csv files or boards. Default: results."),
+    typer.Argument(metavar="[SOURCE]...", help="Results folders, results.csv files, boards, core. Default: results."),
 ]
 Methods = Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these methods, in order.")]
 Datasets = Annotated[list[str] | None, typer.Option(metavar="LIST", help="Only these datasets, in order.")]

@@ -34,6 +34,7 @@ def run(
     executor: flags.Executor = None,
     shard: flags.Shard = None,
     preset: flags.Preset = None,
+    suite: flags.Suite = None,
     config: flags.Config = None,
     plugin: flags.Plugin = None,
     options: Annotated[
@@ -69,6 +70,7 @@ def run(
     with shared_imports(request.wants_workers, draw_ahead):
         from noisybench.grid.dry_run import listing
         from noisybench.grid.running import plan_grid, run_grid
+        from noisybench.grid.suites.standing import ranked_with
         from noisybench.reports.boards import make_boards
 
         if dry_run:
@@ -76,6 +78,7 @@ def run(
                 print(printable(line))
             return
         ran = run_grid(request)
-    print_boards(make_boards(ran.records, ran.plan.grid.metrics), full)
+    shown = ranked_with(request.suite, ran.records) if request.suite else ran.records
+    print_boards(make_boards(shown, ran.plan.grid.metrics), full)
     if ran.failed:
         raise typer.Exit(CELL_FAILED)

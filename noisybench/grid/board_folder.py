@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from noisybench.grid.request import Request
+from noisybench.grid.suites.definitions import Suite
 from noisybench.pipeline.scoring import canonical_name
 from noisybench.reports.results_csv import read_cells, read_text
 from noisybench.results.records import DEFAULT_METRICS, Record
@@ -33,13 +34,23 @@ class BoardFolder:
         return list(dict.fromkeys(map(canonical_name, asked)))
 
     @property
+    def suite(self) -> Suite | None:
+        return next((request.suite for request in self.requests.values()), None)
+
+    @property
+    def results_file(self) -> Path:
+        """A suite's is in the package, which ships it."""
+        own = self.path / "results.csv"
+        return self.suite.results_file if not own.exists() and self.suite else own
+
+    @property
     def says_stale(self) -> bool:
         page = self.path / "board.md"
         return page.exists() and STALE in read_text(page)
 
     def records(self, results: str) -> list[Record]:
         """From the text of results.csv."""
-        return self.annotated(read_cells(results, str(self.path / "results.csv")))
+        return self.annotated(read_cells(results, str(self.results_file)))
 
     def annotated(self, cells: Iterable[tuple[Record, Mapping[str, str]]], first: Sequence[str] = ()) -> list[Record]:
         """With the notes of the grid files that asked for each, after the notes `first`."""

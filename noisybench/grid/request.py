@@ -1,4 +1,4 @@
-"""Merges a preset, a grid file and flags, each winning over the one before."""
+"""Merges a suite or a preset, a grid file and flags, each winning over the one before."""
 
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,7 +12,8 @@ from pydantic import BaseModel
 from noisybench.contracts import InputError
 from noisybench.datasets.finding import find_source
 from noisybench.grid.presets import PRESETS
-from noisybench.grid.settings import PER_RATE, WHOLE_RUN, Settings, Share
+from noisybench.grid.settings import FREE_IN_A_SUITE, PER_RATE, WHOLE_RUN, Settings, Share, as_list
+from noisybench.grid.suites.definitions import Suite, suite_named
 from noisybench.registry.catalogue import suggestion, validated
 from noisybench.registry.specs import parse, split_outside_brackets
 
@@ -51,6 +52,10 @@ class Request:
         validated(Settings, flags, "Bad setting")
         file = read_grid_file(config) if config else {}
         layers = [*_layers(file, str(config), "plugin" in flags | file), Layer(flags)]
+        if name := flags.get("suite", file.get("suite")):
+            suite = suite_named(name)
+            _require_within(suite, layers)
+            layers = [*_layers(suite.grid, suite.label), *layers]
         if preset := flags.get("preset", file.get("preset")):
             if preset not in PRESETS:
                 raise InputError(f"There is no preset {preset!r}. {suggestion(preset, PRESETS)}")
@@ -60,6 +65,10 @@ class Request:
     @cached_property
     def settings(self) -> Settings:
         return self.settings_for(None)
+
+    @property
+    def suite(self) -> Suite | None:
+        return suite_named(self.settings.suite) if self.settings.suite else None
 
     @property
     def wants_workers(self) -> bool:
@@ -102,6 +111,17 @@ def read_grid_file(path: Path) -> dict[str, Any]:
     if (version := document.pop("format", GRID_FORMAT)) != GRID_FORMAT:
         raise InputError(f"{path} has format {version!r}, and this noisybench reads {GRID_FORMAT}. Upgrade it.")
     return document
+
+
+def _require_within(suite: Suite, layers: Iterable[Layer]) -> None:
+    for layer in layers:
+        if layer.dataset is not None or layer.rate is not None:
+            raise InputError(f"{suite.label} runs a method with the same options throughout. Remove the overrides.")
+        if refused := layer.values.keys() - FREE_IN_A_SUITE:
+            raise InputError(f"{suite.label} is frozen, and takes no {min(refused)}. Leave it out, or the suite.")
+        for typed in as_list(layer.values.get("datasets", [*suite.noise_models])):
+            if find_source(typed).label not in suite.noise_models:
+                raise InputError(f"{suite.label} has no dataset {typed}. It has {', '.join(suite.noise_models)}.")
 
 
 def _layers(document: Mapping[str, Any], where: str, plugins: bool = False) -> Iterator[Layer]:

@@ -9,7 +9,8 @@ from noisybench.grid.executors.slurm.executor import require_slurm
 from noisybench.grid.plan import Plan, make_jobs, make_plan
 from noisybench.grid.progress import GridProgress
 from noisybench.grid.request import Request
-from noisybench.grid.resolved import resolve
+from noisybench.grid.resolved import Grid, resolve
+from noisybench.grid.suites.rate_search import searched
 from noisybench.reports.derived import refresh, require_replaceable
 from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import Record
@@ -34,14 +35,18 @@ class GridRun:
 
 
 def plan_grid(request: Request) -> Plan:
-    return make_plan(resolve(request))
+    return _plan(request, resolve(request))
 
 
 def run_grid(request: Request) -> GridRun:
     grid = resolve(request)
     require_replaceable(ResultsFolder(grid.settings.out), grid.inputs)
-    plan = make_plan(grid)
+    plan = _plan(request, grid)
     return GridRun(plan, execute(plan))
+
+
+def _plan(request: Request, grid: Grid) -> Plan:
+    return make_plan(searched(request, grid, request.suite) if request.suite else grid)
 
 
 def execute(plan: Plan) -> list[Record]:

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from noisybench.grid.executors.slurm.table import SlurmTable, read_table
 from noisybench.grid.shards import Shard, read_shard
+from noisybench.grid.suites.definitions import suite_named
 from noisybench.registry.specs import split_outside_brackets
 from noisybench.results.records import Threshold
 
@@ -91,7 +92,7 @@ class Settings(BaseModel):
     names: dict[str, str] = {}
     """Display names, by method."""
     preset: str | None = None
-    suite: str | None = None
+    suite: Annotated[str, AfterValidator(lambda name: suite_named(name).label)] | None = None
     out: Path = Path("results")
     workers: PositiveInt | None = None
     time_limit: Annotated[float, BeforeValidator(_seconds)] | None = None
@@ -121,6 +122,7 @@ WHOLE_RUN = frozenset(
         "metrics",
         "names",
         "preset",
+        "suite",
         "out",
         "workers",
         "time_limit",
@@ -138,3 +140,6 @@ WHOLE_RUN = frozenset(
 
 PER_RATE = frozenset({"methods", "options"})
 """Settings that may differ between the rates of one table."""
+
+FREE_IN_A_SUITE = (WHOLE_RUN - {"names", "preset", "shard"}) | PER_RATE | {"notes"}
+"""Settings that change nothing about a suite's tasks or rules."""

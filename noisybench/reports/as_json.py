@@ -8,7 +8,8 @@ from noisybench.reports.boards import Block, Board, Row
 from noisybench.reports.captions import footnotes
 from noisybench.reports.comparisons import Comparison
 from noisybench.reports.detection import MEASURES
-from noisybench.reports.overall import make_overalls
+from noisybench.reports.noise_kinds import by_kind
+from noisybench.reports.overall import Overall, make_overalls
 from noisybench.reports.overall_sheets import title
 from noisybench.reports.rankings import Ranking, make_rankings
 from noisybench.reports.sheets import Sheet
@@ -25,6 +26,7 @@ def render(boards: Iterable[Board], sheets: Sequence[Sheet] = ()) -> str:
     document = {
         "format": FORMAT_VERSION,
         "overall": overall_entries(boards),
+        **({"by_noise": apart} if (apart := _by_noise(boards)) else {}),
         **({"tables": [_sheet(sheet) for sheet in sheets]} if sheets else {}),
         "boards": [_board(board) for board in boards],
         "rankings": [_ranking(ranking) for ranking in make_rankings(boards)],
@@ -33,12 +35,23 @@ def render(boards: Iterable[Board], sheets: Sequence[Sheet] = ()) -> str:
 
 
 def overall_entries(boards: Sequence[Board]) -> list[dict[str, Any]]:
+    return [entry for overall in make_overalls(boards) for entry in _entries(overall, title(overall, boards))]
+
+
+def _by_noise(boards: Sequence[Board]) -> list[dict[str, Any]]:
+    return [
+        entry | {"noise": kind}
+        for overall in make_overalls(boards)
+        for kind, part in by_kind(overall).items()
+        for entry in _entries(part, title(overall, boards))
+    ]
+
+
+def _entries(overall: Overall, heading: str) -> list[dict[str, Any]]:
     return [
         {"method": entrant.method, "metric": metric, **conclusion(found), "name": entrant.name}
         | {"p": found.p, "p_holm": found.p_holm, "seeds": found.difference.seeds, "conditions": len(entrant.rows)}
         | {"datasets": list(dict.fromkeys(condition.dataset for condition in entrant.rows)), "table": heading}
-        for overall in make_overalls(boards)
-        for heading in [title(overall, boards)]
         for entrant in overall.standings
         for metric in overall.metrics
         if (found := overall.comparisons.get((entrant, metric)))

@@ -61,8 +61,13 @@ def rules_line(board: Board) -> str:
     return "; ".join([count(len(board.seeds), "seed"), trusted, *protocol_rules(board.protocol)])
 
 
+def suite_rule(protocol: Protocol) -> str:
+    return f"suite {protocol.suite}" if protocol.suite else ""
+
+
 def protocol_rules(protocol: Protocol) -> list[str]:
     parts = [
+        suite_rule(protocol),
         f"{protocol.epochs} epochs" if protocol.epochs else "",
         _selection(protocol),
         _threshold(protocol),
@@ -132,6 +137,11 @@ def footnotes(board: Board) -> list[str]:
     notes = [note for record in board.records for note in record.notes]
     found = [*_unfinished(board), *_not_compared(board), *_test_gaps(board), *_older_code(board)]
     return list(dict.fromkeys([*found, *notes]))
+
+
+def troubles(board: Board) -> list[str]:
+    """The footnotes that say what is missing from a comparison."""
+    return [*_unfinished(board), *_not_compared(board), *_older_code(board)]
 
 
 def _selection(protocol: Protocol) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from noisybench.reports import captions
 from noisybench.reports.boards import Board
 from noisybench.reports.comparisons import DIGITS, FEWEST_SEEDS, LEVEL, Comparison
+from noisybench.reports.noise_kinds import kinds_sheet
 from noisybench.reports.overall import Condition, Entrant, Overall, make_overalls
 from noisybench.reports.selection import grouped
 from noisybench.reports.sheets import ABSENT, Line, Section, Sheet, difference_figure
@@ -17,14 +18,16 @@ _MOST_NAMED = 3
 
 
 def overall_sheets(boards: Sequence[Board]) -> list[Sheet]:
-    return [_sheet(overall, title(overall, boards)) for overall in make_overalls(boards)]
+    tables = ((_sheet(overall, title(overall, boards)), *kinds_sheet(overall)) for overall in make_overalls(boards))
+    return [sheet for sheets in tables for sheet in sheets]
 
 
 def title(overall: Overall, boards: Sequence[Board]) -> str:
     """With the rules that set it apart from the other boards, and those that no reader may miss."""
     own, everywhere = _shared_rules(overall.boards), _shared_rules(boards)
     apart = [rule for rule in own if rule not in everywhere or rule in captions.UNUSUAL_RULES]
-    return "; ".join([f"Overall difference from {overall.reference}", *apart])
+    suite = captions.suite_rule(overall.boards[0].protocol)
+    return "; ".join(dict.fromkeys(filter(None, [f"Overall difference from {overall.reference}", suite, *apart])))
 
 
 def conclusion(overall: Overall) -> str:

@@ -119,9 +119,9 @@ def _marked(record: Record, older: bool) -> Record:
 
 
 def _with_newest_names(records: Sequence[Record]) -> Iterator[Record]:
-    def method(record: Record) -> tuple[str, bool]:
-        # The same options may have been chosen by tuning at one rate, and not at another.
-        return record.cell.method, record.display_name.endswith(TUNED)
+    def method(record: Record) -> tuple[str, bool, str | None]:
+        # The same options may have been chosen by tuning or by a suite's search in one place, and not in another.
+        return record.cell.method, record.display_name.endswith(TUNED), record.cell.protocol.suite
 
     names = {method(record): record.display_name for record in sorted(records, key=_recency)}
     for record in records:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import StatisticsError, correlation, fmean
 from typing import TypeVar
 
 K = TypeVar("K")
@@ -93,6 +93,17 @@ def ranks(values: Mapping[K, float]) -> dict[K, float]:
     """1 for the highest. Equal values share the mean of their places."""
     ordered = sorted(values.values(), reverse=True)
     return {key: ordered.index(value) + (ordered.count(value) + 1) / 2 for key, value in values.items()}
+
+
+def rank_correlation(first: Sequence[float], second: Sequence[float]) -> tuple[float, float, float]:
+    """Spearman's, and its 95% interval by Fisher's z with the variance of Bonett and Wright (2000). Takes 4 pairs."""
+    try:
+        value = correlation(*([*ranks(dict(enumerate(values))).values()] for values in (first, second)))
+    except StatisticsError:  # one side is all ties
+        return 0.0, -1.0, 1.0
+    centre = math.atanh(max(-1 + _ROUNDING, min(value, 1 - _ROUNDING)))
+    reach = 1.96 * math.sqrt((1 + value**2 / 2) / (len(first) - 3))
+    return value, math.tanh(centre - reach), math.tanh(centre + reach)
 
 
 def places(values: Mapping[K, float]) -> dict[K, int]:

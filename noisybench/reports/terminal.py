@@ -21,15 +21,19 @@ _NARROWEST_NAME = 16
 _ROOM_FOR_NAME = 22
 _NUMBER_WIDTH = 5
 _MORE = "--full adds each rate's intervals and tests, detection and ranks."
+_MORE_OF_A_SUITE = "--full adds each dataset's scores, tests and detection."
 
 
 def show(boards: Sequence[Board], sheets: Sequence[Sheet] = (), full: bool = False, on: Console | None = None) -> None:
     """The overall table, and then `sheets` or a compact table for each board. `full` adds all of the boards."""
     console = on or Console()
     page = _Page(console.width)
-    parts = [part for sheet in [*overall_sheets(boards), *sheets] for part in (*page.sheet(sheet), Text())]
+    on_top = overall_sheets(boards)
+    parts = [part for sheet in [*on_top, *sheets] for part in (*page.sheet(sheet), Text())]
     if full:
         parts += page.whole(boards)
+    elif on_top and not sheets and all(board.protocol.suite for board in boards):
+        parts += page.troubles(boards)  # a suite's tables would push its ranking off the screen
     elif not sheets:
         parts += page.compact(boards)
     for part in parts:
@@ -71,6 +75,10 @@ class _Page:
             yield from (*(_text(note) for note in own if note not in shared), Text())
         yield from map(_text, shared)
         yield from self._legend([*(sentence for sheet in sheets for sentence in sheet.legend), _MORE])
+
+    def troubles(self, boards: Sequence[Board]) -> Iterator[RenderableType]:
+        yield from map(_text, dict.fromkeys(note for board in boards for note in captions.troubles(board)))
+        yield from self._legend([_MORE_OF_A_SUITE])
 
     def sheet(self, sheet: Sheet) -> Iterator[RenderableType]:
         yield from (_text(text, "bold") for text in [sheet.title] if text)

@@ -78,3 +78,15 @@ class WrittenFile:
 
 def _checksum(content: bytes) -> str:
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()  # git may change the line ends
+
+
+def require_empty(out: Path, what: str) -> None:
+    """For a folder that a command writes once, and whole."""
+    try:
+        taken = any(out.iterdir())
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another --out.") from error
+    if taken:
+        raise InputError(f"{out} is not empty, and {what} replaces nothing. Choose another --out.")

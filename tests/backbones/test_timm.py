@@ -163,3 +163,15 @@ def test_the_images_extra_asks_for_a_timm_that_reads_folders():
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     (timm_versions,) = (Requirement(text).specifier for text in project["optional-dependencies"]["images"])
     assert list(timm_versions.filter(["1.0.15", "1.0.16"])) == ["1.0.16"]
+
+
+def test_bfloat16_on_the_cpu_computes_in_it_and_gives_nearly_the_same_float32_features():
+    torch.manual_seed(0)
+    body, pixels, kinds = ImageBody("test_resnet", 32, False).eval(), torch.rand(2, 3, 32, 32), []
+    body.model.register_forward_hook(lambda module, inputs, output: kinds.append(output.dtype))
+    exact = body(pixels)
+    body.cpu_bfloat16 = backbone(f"{TINY},cpu_bfloat16=true").network(SPEC).body.cpu_bfloat16
+    torch.testing.assert_close(body(pixels), exact, atol=0.05, rtol=0.05)
+    assert kinds == [torch.float32, torch.bfloat16]
+    with pytest.raises(InputError, match="leave cpu_bfloat16 out"):
+        backbone(f"{TINY},frozen=true,cpu_bfloat16=true")

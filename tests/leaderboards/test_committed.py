@@ -24,7 +24,7 @@ SETTINGS = ("dataset", "backbone", "noise_model", "rate", "trusted", "method", *
 
 
 def check(folder):
-    results, board = ((folder.path / name).read_text(encoding="utf-8") for name in ("results.csv", "board.md"))
+    results, board = (path.read_text(encoding="utf-8") for path in (folder.results_file, folder.path / "board.md"))
     rows = list(csv.DictReader(io.StringIO(results)))
     assert all(row["status"] in ("ok", "skipped") for row in rows), "a cell failed"
     assert not machine_path(results + board)

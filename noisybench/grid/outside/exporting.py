@@ -15,23 +15,27 @@ from noisybench.grid.outside.tables import require_writable, write_tables
 from noisybench.grid.planned import PlannedCell
 from noisybench.grid.request import Layer, Request
 from noisybench.grid.resolved import resolve
+from noisybench.grid.suites.tasks import require_same_tasks
 from noisybench.grid.tuned_rows import is_tuning_note
 from noisybench.pipeline.draws import Draw, stored_draw
 from noisybench.registry.fingerprint import file_digest
 from noisybench.registry.specs import parse
 from noisybench.reports.selection import grouped
 from noisybench.results.records import REFERENCE_METHOD
+from noisybench.results.written import require_empty
 from noisybench.toolkit.files import write_text
 
 
 def export(request: Request, out: Path) -> list[Path]:
     """Returns the tasks' folders. An export that fails leaves none of them."""
     written: list[Path] = []
-    _require_empty(out)
+    require_empty(out, "an export")  # even an earlier export stays: its scores would pass for the new tasks'
     # The cells of one method are the tasks, and the clean ceiling is the reference's alone.
     one_method = Layer({"methods": REFERENCE_METHOD, "references": False})
     grid = resolve(replace(request, layers=(*request.layers, one_method)))
     cells = expand_cells(grid, job_devices(grid.settings)[0])
+    if request.suite:
+        require_same_tasks(request.suite, cells)
     tasks = list(grouped(cells, lambda planned: planned.cell.model_copy(update={"backbone": ""})).values())
     for planned, *_ in tasks:
         require_writable(planned.data)
@@ -52,18 +56,6 @@ def export(request: Request, out: Path) -> list[Path]:
             raise InputError(f"The text {error.object[:60]!a} holds half a character. Mend or remove it.") from error
         raise
     return written
-
-
-def _require_empty(out: Path) -> None:
-    """Even an earlier export stays: its scores would pass for those of the new tasks."""
-    try:
-        taken = any(out.iterdir())
-    except FileNotFoundError:
-        return
-    except OSError as error:
-        raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another --out.") from error
-    if taken:
-        raise InputError(f"{out} is not empty, and an export replaces nothing. Choose another --out.")
 
 
 def _names(tasks: Sequence[PlannedCell]) -> Iterator[str]:

@@ -12,6 +12,8 @@ from noisybench.datasets.loading import Loaded
 from noisybench.datasets.remembering import open_dataset
 from noisybench.grid.outside.layout import ExportedTask, checksums, read_tasks
 from noisybench.grid.outside.score_files import Scale, ScoreFiles
+from noisybench.grid.suites.definitions import suite_named
+from noisybench.grid.suites.standing import ranked_with
 from noisybench.pipeline.draws import Draw, DrawSettings, stored_draw
 from noisybench.pipeline.rescoring import tested
 from noisybench.pipeline.scoring import canonical_name, choose_cutoff, selection_score
@@ -20,6 +22,7 @@ from noisybench.registry.fingerprint import digest, file_digest, source_digest
 from noisybench.registry.plugin_files import PART_NAME
 from noisybench.reports.boards import method_names
 from noisybench.reports.derived import refresh, require_replaceable
+from noisybench.reports.selection import table_of
 from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import DEFAULT_METRICS, OUTSIDE, REFERENCE_METHOD, Cell, Header, Record
 from noisybench.results.version import RESULTS_VERSION
@@ -45,11 +48,21 @@ class Imported:
     """All current records of the results folder."""
     metrics: tuple[str, ...]
 
+    @property
+    def with_rivals(self) -> list[Record]:
+        """The records of the boards that it joins."""
+        tables = set(map(table_of, self.records))
+        beside = [record for record in self.folder_records if table_of(record) in tables]
+        suite = self.records[0].cell.protocol.suite
+        return ranked_with(suite_named(suite), beside) if suite else beside
+
 
 def import_export(export: Path, name: str, folder: ResultsFolder, scale: Scale | None) -> Imported:
     """Everything is checked before anything is written."""
     _require_free(name, folder)
     index, tasks = read_tasks(export)
+    for suite in filter(None, {task.protocol.suite for task in tasks.values()}):
+        suite_named(suite)  # an export of another version is refused
     metrics = tuple(map(canonical_name, index.metrics))
     scores = ScoreFiles.checked(tasks, scale)
     rebuilt = list(_rebuilt(tasks))

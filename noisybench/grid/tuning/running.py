@@ -1,7 +1,6 @@
 """Plans a tuning, runs its studies and writes the grid file."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,10 @@ from typing import Any
 from pydantic import BaseModel, PositiveInt
 
 from noisybench.contracts import InputError
-from noisybench.grid.executors.choice import open_executor
-from noisybench.grid.executors.slurm.executor import require_slurm
-from noisybench.grid.jobs import Job
-from noisybench.grid.progress import GridProgress
 from noisybench.grid.request import Request
 from noisybench.grid.resolved import Grid, resolve
 from noisybench.grid.tuning.rounds import run_studies
+from noisybench.grid.tuning.search import Search
 from noisybench.grid.tuning.studies import Study, make_studies
 from noisybench.grid.tuning.tuned_file import FIRST_LINE, tuned_file
 from noisybench.registry.catalogue import validated
@@ -51,6 +47,8 @@ def plan_tuning(
     counts = {"trials": trials, "trial_seeds": trial_seeds}
     budget = validated(Budget, {name: count for name, count in counts.items() if count is not None}, "Bad setting")
     request = Request.of(flags, config, dry_run)
+    if request.suite:
+        raise InputError(f"{request.suite.label} has a search of its own, which `noisybench run` does. Remove suite.")
     file = write or request.settings.out / "tuned.toml"
     if config and file.resolve() == config.resolve():
         raise InputError(f"The tuned grid would replace {config}, which it is read from. Name another with --write.")
@@ -59,26 +57,15 @@ def plan_tuning(
     if not (dry_run or request.settings.shard):
         _written(request, file).require_replaceable("--write")
     grid = resolve(request)
-    studies = make_studies(grid, budget.trials, budget.trial_seeds)
+    studies = make_studies(grid, lambda method, seed: Search(method, budget.trials, seed), budget.trial_seeds)
     if shard := request.settings.shard:
         return Tuning(request, grid, budget, shard.of(studies, lambda study: study.name), None)
     return Tuning(request, grid, budget, studies, file)
 
 
 def execute_tuning(tuning: Tuning) -> None:
-    settings = tuning.request.settings
-    if settings.on_slurm:
-        require_slurm()
     logger.info("%d studies of up to %d trials each.", len(tuning.studies), tuning.budget.trials)
-    with open_executor(settings) as executor:
-
-        def train(jobs: Sequence[Job]) -> None:
-            reached = max(study.search.proposed for study in tuning.studies)
-            logger.info("Up to trial %d of %d: %d to train.", reached, tuning.budget.trials, len(jobs))
-            with GridProgress(len(jobs), settings.debug, noun="trials") as progress:
-                executor(jobs, progress)
-
-        run_studies(tuning.studies, tuning.grid, train)
+    run_studies(tuning.studies, tuning.grid)
     if tuning.file:
         text = tuned_file(tuning.request, tuning.studies, tuning.budget.trials, tuning.budget.trial_seeds)
         _write(_written(tuning.request, tuning.file), text)

@@ -1,24 +1,45 @@
 """A study tunes one method on one dataset at one rate. Its trials never have the test split."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Protocol
 
 from noisybench.contracts import InputError, Method
 from noisybench.datasets.loading import Loaded
+from noisybench.datasets.remembering import Absent
 from noisybench.grid.executors.choice import job_devices
 from noisybench.grid.expansion import expand_cells
 from noisybench.grid.planned import PlannedCell
 from noisybench.grid.resolved import DatasetGrid, Grid
-from noisybench.grid.tuning.search import Search
 from noisybench.registry.catalogue import METHODS, Named
 from noisybench.registry.specs import MOST_CELLS, Spec
 from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import Record
 from noisybench.toolkit.seeds import stream_seed
+
+
+class Proposals(Protocol):
+    """A search over one method's options."""
+
+    defaults: dict[str, Any]
+    budget: int
+    proposed: int
+
+    @property
+    def space(self) -> Collection[str]:
+        """The options that it varies."""
+
+    def ask(self) -> list[dict[str, Any]]:
+        """The next round's options; none once the budget is spent."""
+
+    def tell(self, scores: Sequence[float | None]) -> None: ...
+
+
+NewSearch = Callable[[Method, int], Proposals]
+"""From the method and a seed."""
 
 
 class TrialFolder(ResultsFolder):
@@ -48,14 +69,14 @@ class Trial:
 
 
 class Study:
-    def __init__(self, method: Named[Method], seeds: list[PlannedCell], trials: int) -> None:
+    def __init__(self, method: Named[Method], seeds: list[PlannedCell], new_search: NewSearch) -> None:
         """`seeds` are the grid's cells of the method as the user gave it."""
         self.method, self.cell, self.seeds = method, seeds[0].cell, seeds
         self.noise = seeds[0].noise
         self.fixed = method.component.model_dump(mode="json", exclude_unset=True)
         self.spec = str(Spec(method.name, self.fixed))
         self.display_name = self.spec if seeds[0].display_name == method.label else seeds[0].display_name
-        self.search = Search(method.component, trials, stream_seed(self.cell.seed, "tuning"))
+        self.search = new_search(method.component, stream_seed(self.cell.seed, "tuning"))
         self.trials: list[Trial] = []
 
     @property
@@ -104,7 +125,7 @@ class Study:
         return [] if cells[0].skip_reason else cells
 
 
-def make_studies(grid: Grid, trials: int, trial_seeds: int) -> list[Study]:
+def make_studies(grid: Grid, new_search: NewSearch, trial_seeds: int) -> list[Study]:
     """For every method of the grid at each dataset and rate, the references included."""
     by_dataset: dict[str, list[PlannedCell]] = defaultdict(list)
     for planned in expand_cells(grid, job_devices(grid.settings)[0]):
@@ -113,7 +134,7 @@ def make_studies(grid: Grid, trials: int, trial_seeds: int) -> list[Study]:
         study
         for part in grid.datasets
         if (cells := by_dataset[part.source.label])
-        for study in _studies(part, cells if grid.dry_run else _blind(cells), trials, trial_seeds)
+        for study in _studies(part, _blind(cells), new_search, trial_seeds)
     ]
     if (count := sum(study.search.budget for study in studies) * trial_seeds) > MOST_CELLS:
         raise InputError(f"Tuning would take {count:,} trainings; the limit is {MOST_CELLS:,}. Give fewer --trials.")
@@ -121,11 +142,13 @@ def make_studies(grid: Grid, trials: int, trial_seeds: int) -> list[Study]:
 
 
 def _blind(cells: list[PlannedCell]) -> list[PlannedCell]:
+    if isinstance(cells[0].data, Absent):
+        return cells
     data = Loaded(cells[0].data.label, replace(cells[0].data.dataset, test=None))
     return [replace(planned, data=data) for planned in cells]
 
 
-def _studies(part: DatasetGrid, cells: list[PlannedCell], trials: int, trial_seeds: int) -> Iterator[Study]:
+def _studies(part: DatasetGrid, cells: list[PlannedCell], new_search: NewSearch, trial_seeds: int) -> Iterator[Study]:
     _require_tunable(cells, trial_seeds)
     seeds: dict[tuple[float | None, str], list[PlannedCell]] = defaultdict(list)
     for planned in cells:
@@ -133,7 +156,7 @@ def _studies(part: DatasetGrid, cells: list[PlannedCell], trials: int, trial_see
     for rate in dict.fromkeys(rate for rate, _ in seeds):
         for method in _methods_as_given(part, rate):
             if (rate, method.label) in seeds:
-                yield Study(method, seeds[rate, method.label][:trial_seeds], trials)
+                yield Study(method, seeds[rate, method.label][:trial_seeds], new_search)
 
 
 def _methods_as_given(part: DatasetGrid, rate: float | None) -> list[Named[Method]]:

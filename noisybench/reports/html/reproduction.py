@@ -9,7 +9,7 @@ from typing import Any
 
 import tomli_w
 
-from noisybench.registry.specs import parse
+from noisybench.registry.specs import Spec, parse
 from noisybench.reports.boards import Board, Row
 from noisybench.reports.captions import THIRDS
 from noisybench.results.records import DEFAULT_METRICS, OUTSIDE, REFERENCE_METHOD
@@ -60,9 +60,14 @@ def _settings(board: Board, line_up: LineUp, first_seed: int, seeds: int) -> dic
     measured = [name for name in board.metrics if any(row.values(name) for row in board.rows)]
     metrics = [name for name in measured if name.partition(" ")[0] not in THIRDS]
     newest = (max(row.records, key=lambda record: record.written) for row in rows)
-    return {
+    scope = {
         "plugin": sorted({file for record in newest for file in record.plugins}) or None,
         "datasets": [cell.dataset],
+    }
+    if cell.protocol.suite:
+        return {"suite": cell.protocol.suite, **scope, "methods": [_without_searched_rate(row) for row in rows]}
+    return {
+        **scope,
         **_methods_and_rates(board, line_up),
         "noise_model": [cell.noise_model],
         "trusted": [cell.trusted] if cell.protocol.injected else None,
@@ -76,6 +81,11 @@ def _settings(board: Board, line_up: LineUp, first_seed: int, seeds: int) -> dic
         "names": {row.method: row.name for row in rows if row.name != row.method} or None,
         "notes": list(dict.fromkeys(note for record in board.records for note in record.notes)) or None,
     }
+
+
+def _without_searched_rate(row: Row) -> str:
+    spec = parse(row.method)
+    return str(Spec(spec.name, {name: value for name, value in spec.options.items() if name != "lr_scale"}))
 
 
 def _methods_and_rates(board: Board, line_up: LineUp) -> dict[str, Any]:

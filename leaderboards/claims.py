@@ -1,0 +1,156 @@
+"""Prints docs/claims.md, whose every verdict is a test on a committed board: `python -m leaderboards.claims`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+from leaderboards.board import ROOT
+from leaderboards.contrasts import Cells, Contrast, judged
+from noisybench.grid.board_folder import BoardFolder
+from noisybench.reports.results_csv import read_text
+from noisybench.results.records import Record
+
+NEARLY = -1.0
+
+_PAGE = """# The papers' claims
+
+`make docs` writes this page from the [boards](../leaderboards/README.md). Each verdict is a paired t test over seeds
+at 5%, on the mean over the board's datasets. A figure is the claimed lead with its 95% interval. Against several rivals
+it is the one that decides, and a loss is corrected for their number. "Nearly" means at most 1 point behind. There is no
+correction across claims.
+
+The verdicts are for the [default forms](methods.md), on other data and far smaller networks than the papers', so "does
+not hold" refutes no paper on its own setting. Their [tables](../leaderboards/published/README.md) have not been run.
+
+## iLaCo
+
+The claims of [Xu et al. (2024)](method-reference.md#ilaco), by N@5 under `flip` noise, at 0.4 unless stated.
+
+{ilaco}
+
+## TLCM
+
+The claims of [Ghiassi et al. (2022)](method-reference.md#tlcm), by mAP under `swap` noise with 10% trusted rows.
+
+{tlcm}
+"""
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    board: str = ""
+    """Empty for a claim that no board tests."""
+    contrasts: Mapping[str, Contrast] = field(default_factory=dict)
+    """By rival, or under "" if there is only one."""
+    bound: float = 0.0
+    measure: str = ""
+    """In place of its paper's metric."""
+
+    def row(self, measure: str) -> str:
+        if not self.board:
+            return f"| {self.text} | | | Not tested here |"
+        found = judged(_records(self.board), self.measure or measure, self.contrasts, self.bound)
+        figure = f"{found.estimate.mean:+z.1f} ± {found.estimate.half_width or 0:.1f}"
+        against = f" against `{found.rival}`" * (len(self.contrasts) > 1)
+        link = f"[{self.board}](../leaderboards/{self.board}/board.md)"
+        return f"| {self.text} | {link} | {figure}{against} | {found.verdict} |"
+
+
+def over(
+    method: str, *rivals: str, rates: tuple[float, ...] = (0.4,), trusted: float | None = None
+) -> dict[str, Contrast]:
+    return {rival: {Cells(method, rates, trusted): 1, Cells(rival, rates, trusted): -1} for rival in rivals}
+
+
+def loses_less(method: str, *rivals: str, low: float, high: float) -> dict[str, Contrast]:
+    def kept(name: str, sign: int) -> dict[Cells, float]:
+        return {Cells(name, (high,)): sign, Cells(name, (low,)): -sign}
+
+    return {rival: kept(method, 1) | kept(rival, -1) for rival in rivals}
+
+
+_NOISE_BASELINES = ("gce", "mllsc", "multi-t", "nem", "reweight-t")
+_LOSS, _FILTER, _RANK = "loss", "loss, filter", "loss, filter, rank"
+_HIGH = (0.6,)
+
+ILACO = [
+    Claim("It beats its baselines on a BiLSTM (§3.2)", "bilstm", over("ilaco", "bce", "gce", "attentionxml")),
+    Claim(
+        "It beats its baselines on an MLP, at 0.2 to 0.6",
+        "flip",
+        over("ilaco", "bce", *_NOISE_BASELINES, rates=(0.2, 0.4, 0.6)),
+    ),
+    Claim(
+        "It loses less than they do from 0.2 to 0.6 (§3.2)",
+        "flip",
+        loses_less("ilaco", *_NOISE_BASELINES, low=0.2, high=0.6),
+    ),
+    Claim("It gains more with more labels (§3.2); no board has over 159"),
+    Claim("The filter helps (§3.3)", "ablation-ilaco", over(_FILTER, _LOSS)),
+    Claim("The rank helps (§3.3)", "ablation-ilaco", over(_RANK, _FILTER)),
+    Claim("Averaging over epochs helps (§3.3)", "ablation-ilaco", over("ilaco", _RANK)),
+    Claim(
+        "Its cost is comparable (A.5): processor seconds under twice `gce`'s",
+        "bilstm",
+        {"": {Cells("gce"): 2, Cells("ilaco"): -1}},
+        measure="seconds",
+    ),
+    Claim("It beats `bce` under instance-dependent noise (§6)", "instance", over("ilaco", "bce")),
+]
+
+TLCM = [
+    Claim("It beats its baselines at 0.6, fine-tuned (§4.2)", "resnet", over("tlcm", "bce", "asl", "glc", rates=_HIGH)),
+    Claim("It beats ASL and MPVAE at 0.6, on frozen features", "swap", over("tlcm", "asl", "mpvae", rates=_HIGH)),
+    Claim("It nearly matches ASL on clean labels (§4.2)", "swap", over("tlcm", "asl", rates=(0,)), NEARLY),
+    Claim("It loses less than ASL from 0 to 0.6 (§4.2)", "swap", loses_less("tlcm", "asl", low=0, high=0.6)),
+    Claim("Regulators help (§3.2)", "ablation-tlcm", over("tlcm", "tlcm[regulators=false]", trusted=0.1)),
+    Claim(
+        "The estimate nearly matches the true matrix (§4.3)",
+        "ablation-tlcm",
+        over("tlcm", "tlcm[matrix=true]", trusted=0.1),
+        NEARLY,
+    ),
+    Claim(
+        "More trusted rows help (§4.3): 15% against 5%",
+        "ablation-tlcm",
+        {"": {Cells("tlcm", trusted=0.15): 1, Cells("tlcm", trusted=0.05): -1}},
+    ),
+    Claim(
+        "A few regulators are enough (§4.3): one for each class nearly matches all",
+        "ablation-tlcm",
+        over("tlcm[regulator_cap=1]", "tlcm", trusted=0.1),
+        NEARLY,
+    ),
+    Claim(
+        "It only prevents overfitting (§4.2): ASL's chosen epoch nearly matches it at 0.6",
+        "swap",
+        over("asl", "tlcm", rates=_HIGH),
+        NEARLY,
+    ),
+    Claim(
+        "Single-label methods do not carry over (§1): `bce` nearly matches them at 0.6",
+        "swap",
+        over("bce", "coteaching", "glc", rates=_HIGH),
+        NEARLY,
+    ),
+]
+
+
+@cache
+def _records(board: str) -> list[Record]:
+    folder = BoardFolder(ROOT / board)
+    return folder.records(read_text(folder.results_file))
+
+
+def page() -> str:
+    def table(claims: list[Claim], measure: str) -> str:
+        return "\n".join(
+            ["| Claim | Board | Measured | Verdict |", "|---|---|---|---|", *(each.row(measure) for each in claims)]
+        )
+
+    return _PAGE.format(ilaco=table(ILACO, "N@5"), tlcm=table(TLCM, "mAP"))
+
+
+if __name__ == "__main__":
+    print(page(), end="")

@@ -1,0 +1,82 @@
+"""Puts a claim to a paired test, on a committed board's cells."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from noisybench.reports.comparisons import FEWEST_SEEDS, LEVEL
+from noisybench.reports.selection import grouped
+from noisybench.reports.statistics import Estimate, mean_of_strata, stratum
+from noisybench.results.records import Record
+
+Verdict = Literal["Holds", "Does not hold", "Undecided"]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One method's, at each dataset and seed. Several rates are averaged."""
+
+    method: str
+    rates: tuple[float, ...] = (0.4,)
+    trusted: float | None = None
+
+    def values(self, records: Sequence[Record], measure: str) -> dict[tuple[str, int], float]:
+        own = [record for record in records if self._holds(record)]
+        by_draw = grouped(own, lambda record: (record.cell.dataset, record.cell.seed))
+        if not own or any(len(each) != len(self.rates) for each in by_draw.values()):
+            raise LookupError(f"The board does not have just one cell of {self} for each rate, dataset and seed.")
+        return {draw: fmean(_measured(record, measure) for record in each) for draw, each in by_draw.items()}
+
+    def _holds(self, record: Record) -> bool:
+        cell = record.cell
+        named = self.method in (record.display_name, cell.method)
+        chosen = cell.protocol.select != "last"
+        return named and chosen and cell.rate in self.rates and self.trusted in (None, cell.trusted)
+
+
+Contrast = Mapping[Cells, float]
+"""A weighted sum of scores."""
+
+
+@dataclass(frozen=True)
+class Judged:
+    verdict: Verdict
+    rival: str
+    """The name of the contrast that decides, or else of the least."""
+    estimate: Estimate
+
+
+def judged(records: Sequence[Record], measure: str, contrasts: Mapping[str, Contrast], bound: float) -> Judged:
+    """The claim is that every contrast is above `bound`.
+
+    To hold it must pass each test, so those need no correction. One failure refutes it, so those are corrected.
+    """
+    tests = {name: _tested(records, measure, contrast, bound) for name, contrast in contrasts.items()}
+    by_mean = sorted(tests, key=lambda name: tests[name][0].mean)
+    refuting = [name for name in by_mean if tests[name][0].mean < bound and tests[name][1] < LEVEL / len(tests)]
+    open_ones = [name for name in by_mean if tests[name][0].mean <= bound or tests[name][1] >= LEVEL]
+    verdict: Verdict = "Does not hold" if refuting else "Undecided" if open_ones else "Holds"
+    shown = (refuting or open_ones or by_mean)[0]
+    return Judged(verdict, shown, tests[shown][0])
+
+
+def _tested(records: Sequence[Record], measure: str, contrast: Contrast, bound: float) -> tuple[Estimate, float]:
+    """The contrast's mean over the datasets that have all its terms, and the two-sided p of its being `bound`."""
+    terms = [(weight, cells.values(records, measure)) for cells, weight in contrast.items()]
+    draws = sorted(set.intersection(*(set(values) for _, values in terms)))
+    excess = {draw: sum(weight * values[draw] for weight, values in terms) - bound for draw in draws}
+    by_dataset = grouped(draws, lambda draw: draw[0])
+    found, p = mean_of_strata(
+        {name: stratum([{draw[1]: excess[draw] for draw in own}]) for name, own in by_dataset.items()}
+    )
+    return Estimate(
+        found.mean + bound, found.half_width, found.seeds
+    ), 1.0 if p is None or found.seeds < FEWEST_SEEDS else p
+
+
+def _measured(record: Record, measure: str) -> float:
+    value = record.processor_seconds if measure == "seconds" else record.metrics[measure]
+    if value is None:
+        raise LookupError(f"{record.display_name} has no {measure} on {record.cell.dataset}.")
+    return value

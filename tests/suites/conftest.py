@@ -1,0 +1,68 @@
+"""A small suite on yeast, built as core is, whose shipped results are those of bce and gce."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from leaderboards.board import results_csv
+from noisybench.grid.expansion import expand_cells
+from noisybench.grid.request import Request
+from noisybench.grid.resolved import resolve
+from noisybench.grid.running import run_grid
+from noisybench.grid.suites.definitions import CORE, SUITES, Suite
+from noisybench.grid.suites.tasks import task_checksums
+
+MINE = """
+from noisybench.contracts import LossMethod
+from power import POWER
+
+
+class Mine(LossMethod):
+    name = "mine"
+
+    def loss(self, logits, targets):
+        return (logits.sigmoid() - targets).abs() ** POWER
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Elsewhere(Suite):
+    folder: Path
+
+    @property
+    def results_file(self):
+        return self.folder / "results.csv"
+
+
+@pytest.fixture(scope="session")
+def built_suite(tmp_path_factory, private_folders):
+    settings = {**CORE.settings, "seeds": 3, "epochs": 1, "backbone": "mlp[hidden=4]"}
+    suite = Elsewhere(
+        "toy", 1, {"yeast": ("flip", "swap")}, settings, CORE.rate_factors, tmp_path_factory.mktemp("toy")
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("toy", "toy-1"):
+            patch.setitem(SUITES, name, suite)
+        request = Request.of({"suite": "toy", "methods": "bce,gce", "out": suite.folder / "built", "debug": True})
+        suite.tasks_file.write_text(json.dumps(task_checksums(expand_cells(resolve(request), "cpu"))))
+        suite.results_file.write_text(results_csv(run_grid(request).records, defaultdict(list)), encoding="utf-8")
+    return suite
+
+
+@pytest.fixture
+def toy(built_suite, cli, monkeypatch):
+    for name in ("toy", "toy-1"):
+        monkeypatch.setitem(SUITES, name, built_suite)
+    Path("mine.py").write_text(MINE)
+    Path("power.py").write_text("POWER = 2\n")
+    return built_suite
+
+
+@pytest.fixture
+def run_mine(toy):
+    import noisybench
+
+    return lambda **more: noisybench.run("mine", suite="toy", plugin="mine.py", debug=True, **more)

@@ -1,0 +1,33 @@
+"""Building a suite's shipped results."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from leaderboards.build import build
+from leaderboards.staleness import stale_methods
+from noisybench.grid.board_folder import BoardFolder
+from noisybench.grid.suites.definitions import SUITES
+from noisybench.grid.suites.standing import shipped
+from noisybench.results.folder import ResultsFolder
+
+
+def test_a_new_method_is_added_without_training_the_fresh_ones(toy, monkeypatch):
+    suite, grid = replace(toy, folder=Path.cwd()), Path("boards/toy/grid.toml")
+    monkeypatch.setitem(SUITES, "toy", suite)
+    monkeypatch.setitem(SUITES, "toy-1", suite)
+    suite.tasks_file.write_bytes(toy.tasks_file.read_bytes())
+    suite.results_file.write_bytes(toy.results_file.read_bytes())
+    grid.parent.mkdir(parents=True)
+    grid.write_text('suite = "toy"\nmethods = "bce,sce"')
+
+    def stale():
+        return stale_methods(BoardFolder(grid.parent), suite.results_file.read_text(encoding="utf-8"))
+
+    assert stale() == {"gce", "sce"}
+    build(["toy"], results=Path("results"), root=Path("boards"), only_stale=True, debug=True)
+    assert {record.display_name for record in ResultsFolder(Path("results")).records()} == {"sce"}
+    assert [each for each in shipped(suite) if each.display_name != "sce"] == [
+        each for each in shipped(toy) if each.display_name == "bce"
+    ]
+    assert stale() == set()
+    assert "(../../results.csv)" in grid.with_name("board.md").read_text(encoding="utf-8")

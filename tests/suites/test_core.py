@@ -1,0 +1,95 @@
+"""The suite core: its frozen tasks, and the results that ship."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import noisybench
+from leaderboards.board import ROOT
+from leaderboards.staleness import is_stale
+from noisybench.grid.board_folder import BoardFolder
+from noisybench.grid.expansion import expand_cells
+from noisybench.grid.request import Request
+from noisybench.grid.resolved import resolve
+from noisybench.grid.suites.definitions import CORE, task_name
+from noisybench.grid.suites.standing import obstacle, shipped
+from noisybench.grid.suites.tasks import task_checksums
+from noisybench.registry.catalogue import METHODS
+from noisybench.registry.fingerprint import digest
+from noisybench.reports.selection import grouped
+
+COPY_OF_BCE = """
+from torch.nn.functional import binary_cross_entropy_with_logits
+from noisybench.contracts import LossMethod
+
+
+class Copy(LossMethod):
+    name = "copy"
+
+    def loss(self, logits, targets):
+        return binary_cross_entropy_with_logits(logits, targets, reduction="none")
+"""
+
+
+def test_version_1_is_frozen():
+    assert digest([CORE.label, CORE.grid, CORE.rate_factors, CORE.checksums]) == "9254c04e6e0057f33352db97"
+
+
+def test_the_shipped_results_are_whole_and_of_todays_code():
+    """A newcomer would otherwise be ranked against another trainer. Run: make leaderboards ONLY=core."""
+    records = shipped(CORE)
+    assert not is_stale(BoardFolder(ROOT / "core"), CORE.results_file.read_text(encoding="utf-8"))
+    assert {(record.status, obstacle(CORE, record)) for record in records} == {("ok", None)}
+    by_name = grouped(records, lambda record: record.display_name)
+    assert all(sorted(task_name(each.cell) for each in own) == sorted(CORE.checksums) for own in by_name.values())
+    built_in = (name for name, offers in METHODS.offers().items() if offers[0].plugin.startswith("noisybench:"))
+    assert {name for name in built_in if {"features", "text"} <= {*METHODS.load(name).input_kinds}} <= by_name.keys()
+
+
+def test_the_ranking_prints_offline_without_torch_or_data(tmp_path):
+    script = "import sys, noisybench; print(noisybench.leaderboard('core')); assert 'torch' not in sys.modules"
+    ran = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert all(words in ran.stdout for words in ("suite core-1", "Synthetic and real noise apart", "Spearman"))
+    assert not [*tmp_path.iterdir()]
+
+
+def test_the_overall_test_decides_at_least_half_of_the_methods():
+    verdicts = noisybench.leaderboard("core").overall.query("metric == 'mAP'").verdict
+    assert (verdicts != "undecided").mean() >= 0.5
+
+
+@pytest.mark.parametrize("dataset", CORE.noise_models)
+def test_the_tasks_still_come_out_as_frozen(dataset, real_data):
+    cells = expand_cells(resolve(Request.of({"suite": "core", "methods": "bce", "datasets": dataset})), "cpu")
+    found = task_checksums(planned for planned in cells if planned.cell.seed == 4)
+    assert found
+    assert found.items() <= CORE.checksums.items()
+
+
+def test_another_processors_kernels_draw_the_same_tasks(tmp_path):
+    """In single precision, `instance` noise flips other pairs under them."""
+    command = [
+        sys.executable,
+        "-m",
+        "noisybench",
+        "export",
+        "--suite",
+        "core",
+        "--datasets",
+        "digits",
+        "--out",
+        "tasks",
+    ]
+    other = os.environ | {"OPENBLAS_CORETYPE": "Nehalem", "NOISYBENCH_CACHE": str(tmp_path / "cache")}
+    ran = subprocess.run(command, cwd=tmp_path, env=other, capture_output=True, text=True)
+    assert (ran.returncode, len(ran.stdout.splitlines())) == (0, 15), ran.stderr
+
+
+def test_a_copy_of_bce_is_undecided_against_bce(cli):
+    Path("copy_of_bce.py").write_text(COPY_OF_BCE)
+    noisybench.run("copy", suite="core", datasets="digits", plugin="copy_of_bce.py", device="cpu", debug=True)
+    copy = noisybench.leaderboard("core", "results", datasets="digits").overall.query("name == 'copy'")
+    assert (set(copy.verdict), set(copy.conditions), len(copy)) == ({"undecided"}, {3}, 4)

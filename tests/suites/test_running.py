@@ -1,0 +1,159 @@
+"""`run --suite`, and `leaderboard` on a suite."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import noisybench
+from noisybench.contracts import InputError
+from noisybench.grid.suites.standing import standing
+from noisybench.results.folder import ResultsFolder
+from noisybench.results.records import Record
+from tests.grid.test_outside import add_scores
+
+FOLDER = ResultsFolder(Path("results"))
+
+
+def ranked(*sources):
+    table = noisybench.leaderboard("toy", *sources).overall
+    return dict(zip(table.name, table.conditions, strict=True))
+
+
+def trials():
+    return [Record.model_validate_json(path.read_bytes()) for path in Path("results/trials").glob("*.json")]
+
+
+def rewrite(change):
+    for record in FOLDER.records():
+        FOLDER.write(change(record))
+
+
+def test_only_the_newcomer_trains_and_is_ranked_among_the_shipped(toy, cli):
+    ran = cli("run", "--suite", "toy", "--methods", "sce", "--debug")
+    assert ran.exit_code == 0, ran.stderr
+    assert [record.display_name for record in FOLDER.records()] == ["sce"] * 6
+    assert "Overall difference from bce; suite toy-1" in ran.stdout
+    assert {line.split()[0] for line in ran.stdout.splitlines() if line.startswith(" ")} >= {"sce", "gce"}
+    assert cli("leaderboard", "toy", "results").stdout == ran.stdout
+    assert (ranked(), ranked("results")) == ({"gce": 2}, {"gce": 2, "sce": 2})
+    assert "--suite toy-1 --datasets yeast --methods sce --out" in Path("results/report.html").read_text()
+
+
+def test_the_rate_is_the_best_of_three_on_validation_labels_alone(run_mine):
+    run_mine()
+    rates = {trial.parameters["method"]["lr_scale"]: trial for trial in trials()}
+    assert sorted(rates) == [0.3, 1, 3]
+    assert {(each.cell.seed, each.cell.noise_model, len(each.metrics)) for each in rates.values()} == {(0, "flip", 0)}
+    best = max(rates, key=lambda rate: rates[rate].validation_score)
+    assert {record.parameters["method"]["lr_scale"] for record in FOLDER.records()} == {best}
+
+
+def test_a_method_without_a_learning_rate_is_not_searched(toy):
+    table = noisybench.run("logistic", suite="toy", debug=True)
+    assert (list(table.status), trials()) == (["ok"] * 6, [])
+
+
+def test_a_dry_run_knows_what_is_left(toy, cli):
+    command = "run", "--suite", "toy", "--methods", "sce", "--debug"
+    before = cli(*command, "--dry-run")
+    assert ("3 trials" in before.stderr, "6 cells, 6 to train." in before.stdout) == (True, True)
+    assert not FOLDER.path.exists()
+    cli(*command)
+    assert "6 cells, 0 to train." in cli(*command, "--dry-run").stdout
+
+
+def test_a_shipped_method_that_is_trained_again_gives_the_same_ranking(toy):
+    noisybench.run("gce", suite="toy", debug=True)
+    assert noisybench.leaderboard("toy", "results").overall.equals(noisybench.leaderboard("toy").overall)
+    assert sum(bool(record.history) for record in standing(toy, FOLDER.records())) == 6
+    FOLDER.remove(FOLDER.records()[0].key)
+    assert not any(record.history for record in standing(toy, FOLDER.records()))
+
+
+def test_only_the_latest_search_of_an_edited_method_counts(toy, run_mine):
+    run_mine()
+    for record in FOLDER.records():
+        earlier = {"key": f"old{record.key}", "cell": record.cell.model_copy(update={"method": "mine[lr_scale=9]"})}
+        FOLDER.write(record.model_copy(update=earlier | {"written": record.written.replace(year=2020)}))
+    assert not [record for record in standing(toy, FOLDER.records()) if record.key.startswith("old")]
+
+
+@pytest.mark.parametrize(
+    ("label", "reason"), [("toy-0", "6 cells of the suite toy-0"), (None, "6 cells that ran without --suite")]
+)
+def test_results_of_another_version_or_of_none_are_never_mixed_in(run_mine, cli, label, reason):
+    def moved(record):
+        protocol = record.cell.protocol.model_copy(update={"suite": label})
+        return record.model_copy(update={"cell": record.cell.model_copy(update={"protocol": protocol})})
+
+    run_mine()
+    rewrite(moved)
+    shown = cli("leaderboard", "toy", "results")
+    assert (reason in shown.stderr, "mine" in shown.stdout) == (True, False)
+
+
+def test_results_on_other_noisy_labels_are_left_out(run_mine, cli):
+    run_mine()
+    rewrite(lambda record: record.model_copy(update={"draw": "other"}))
+    shown = cli("leaderboard", "toy", "results")
+    assert ("other data, splits or noisy labels" in shown.stderr, "mine" in shown.stdout) == (True, False)
+
+
+def test_results_of_an_earlier_trainer_are_the_outdated_ones_however_recent(run_mine):
+    run_mine()
+    rewrite(lambda record: record.model_copy(update={"sources": record.sources | {"harness": "1"}}))
+    assert ranked("results") == {"gce": 2}
+    assert "Left out, for older code: mine." in " ".join(repr(noisybench.leaderboard("toy", "results")).split())
+
+
+@pytest.mark.parametrize("what", ["data", "splits", "trusted rows", "noisy labels"])
+def test_tasks_that_come_out_otherwise_stop_a_run_and_an_export_at_once(toy, run_mine, monkeypatch, what):
+    monkeypatch.setitem(toy.checksums["yeast, swap, seed 2"], what, "other")
+    for command in (run_mine, lambda: noisybench.export_tasks("tasks", suite="toy")):
+        with pytest.raises(InputError, match=f"yeast, swap, seed 2: the {what} here are not those of toy-1"):
+            command()
+    assert not any(map(Path.exists, [FOLDER.path, Path("tasks")]))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--methods sce --seeds 9", "frozen, and takes no seeds"),
+        ("--methods sce --epochs 99", "frozen, and takes no epochs"),
+        ("--methods sce --clean-validation", "frozen, and takes no clean_validation"),
+        ("--methods sce --preset ilaco-paper", "frozen, and takes no preset"),
+        ("--methods sce --datasets digits", "has no dataset digits"),
+        ("--methods sce[lr_scale=2]", "Leave lr_scale out"),
+        ("--methods sce --options sce[lr_scale=2]", "Leave lr_scale out"),
+        ("--config overrides.toml", "Remove the overrides"),
+        ("", "Name a method"),
+        ("--methods sce --suite core-2", "no suite 'core-2'"),
+    ],
+)
+def test_what_would_make_a_comparison_unfair_is_refused(toy, cli, flags, message):
+    Path("overrides.toml").write_text('[[overrides]]\ndataset = "yeast"\nmethods = "gce[q=0.1]"')
+    ran = cli("run", "--suite", "toy", *flags.split())
+    assert (ran.exit_code, message in " ".join(ran.stderr.split()), FOLDER.path.exists()) == (2, True, False)
+
+
+def test_a_suite_is_not_tuned(toy):
+    with pytest.raises(InputError, match="search of its own"):
+        noisybench.tune(methods="gce", suite="toy")
+
+
+def test_an_import_is_ranked_among_the_shipped(toy, cli):
+    assert cli("export", "--suite", "toy", "--out", "tasks").exit_code == 0
+    add_scores(Path("tasks").glob("*/"))
+    assert "suite toy-1" in cli("import", "tasks", "--name", "guess").stdout
+    rows = json.loads(cli("leaderboard", "toy", "results", "--format", "json").stdout)["overall"]
+    (guess,) = (row for row in rows if (row["name"], row["metric"]) == ("guess", "P@1"))
+    assert (guess["conditions"], guess["seeds"], np.sign(guess["difference"])) == (2, 3, -1)
+
+
+def test_a_users_results_folder_with_the_suites_name_stays_theirs(toy):
+    Path("toy").mkdir()
+    assert ranked() == {"gce": 2}
+    noisybench.run("sce", 0.2, datasets="yeast", epochs=1, seeds=1, out="toy", debug=True)
+    assert ranked() == {"sce": 1}
