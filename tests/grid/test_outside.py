@@ -25,6 +25,7 @@ from noisybench.results.records import DEFAULT_METRICS, Protocol
 
 PAGE = (Path(__file__).parents[2] / "docs/joining.md").read_text(encoding="utf-8")
 GRID = {"datasets": "toy.csv", "noise": 0.3, "seeds": 2, "epochs": 1, "backbone": "mlp[hidden=4]", "device": "cpu"}
+YEAST = "--datasets", "yeast", "--noise", "0.4", "--epochs", "1"
 FIRST = Path("tasks/toy-flip-0.3-seed-0")
 
 
@@ -36,6 +37,18 @@ def add_scores(folders, seed=0):
             np.save(folder / f"{split}_scores.npy", np.random.default_rng(seed).random(shape))
 
 
+def follow_the_page(cli, *grid):
+    """With these flags in place of its suite. Returns the last command's result."""
+    for line in re.search(r"```sh\n(.*?)```", PAGE, re.S)[1].splitlines():
+        program, command, *flags = shlex.split(line.replace("--suite core", shlex.join(grid)))
+        if program == "python":
+            exec(re.search(rf"```python\n(# {command}\n.*?)```", PAGE, re.S)[1], {})
+        else:
+            ran = cli(command, *flags)
+            assert ran.exit_code == 0, ran.stderr
+    return ran
+
+
 @pytest.fixture
 def tasks(cli):
     shutil.copy(Path(__file__).parents[1] / "fixtures/results-format-1/toy.csv", "toy.csv")
@@ -45,14 +58,8 @@ def tasks(cli):
 
 
 def test_the_page_s_extra_trees_join_the_overall_table(cli):
-    quick = {"run": ["--epochs", "1", "--debug"], "export": ["--epochs", "1"], "import": []}
-    for line in re.search(r"```sh\n(.*?)```", PAGE, re.S)[1].splitlines():
-        program, command, *flags = shlex.split(line)
-        if program == "python":
-            exec(re.search(rf"```python\n(# {command}\n.*?)```", PAGE, re.S)[1], {})
-        else:
-            ran = cli(command, *flags, *quick[command])
-            assert ran.exit_code == 0, ran.stderr
+    assert cli("run", *YEAST, "--methods", "bce", "--debug").exit_code == 0
+    ran = follow_the_page(cli, *YEAST)
     assert "extra-trees †§◊" in ran.stdout
     overall = json.loads(cli("leaderboard", "--format", "json").stdout)["overall"]
     assert {(row["method"], row["metric"]) for row in overall} == {("extra-trees", name) for name in DEFAULT_METRICS}
@@ -61,6 +68,13 @@ def test_the_page_s_extra_trees_join_the_overall_table(cli):
         assert "trained outside the harness" in " ".join(shown.split())
     run, imported = re.findall(r'class="command">(.*?)<', Path("results/report.html").read_text())
     assert ("extra-trees" in run, imported.endswith("--name extra-trees")) == (False, True)
+
+
+def test_the_page_s_script_learns_texts_too(cli):
+    rows = [f"about {topic} number {n},{topic}" for n in range(60) for topic in ("cats", "dogs", "owls")]
+    Path("pets.csv").write_text("\n".join(["text,labels", *rows]))
+    follow_the_page(cli, "--datasets", "pets.csv", "--noise", "0.1", "--seeds", "1")
+    assert pd.read_csv("results/results.csv").mAP.item() > 90
 
 
 def test_an_export_holds_what_a_method_sees_and_no_clean_label_besides(tasks):

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import noisybench
@@ -11,7 +10,7 @@ from noisybench.contracts import InputError
 from noisybench.grid.suites.standing import standing
 from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import Record
-from tests.grid.test_outside import add_scores
+from tests.grid.test_outside import follow_the_page
 
 FOLDER = ResultsFolder(Path("results"))
 
@@ -143,13 +142,11 @@ def test_a_suite_is_not_tuned(toy):
         noisybench.tune(methods="gce", suite="toy")
 
 
-def test_an_import_is_ranked_among_the_shipped(toy, cli):
-    assert cli("export", "--suite", "toy", "--out", "tasks").exit_code == 0
-    add_scores(Path("tasks").glob("*/"))
-    assert "suite toy-1" in cli("import", "tasks", "--name", "guess").stdout
+def test_the_pages_extra_trees_are_ranked_among_the_shipped(toy, cli):
+    assert "suite toy-1" in follow_the_page(cli, "--suite", "toy").stdout
     rows = json.loads(cli("leaderboard", "toy", "results", "--format", "json").stdout)["overall"]
-    (guess,) = (row for row in rows if (row["name"], row["metric"]) == ("guess", "P@1"))
-    assert (guess["conditions"], guess["seeds"], np.sign(guess["difference"])) == (2, 3, -1)
+    (trees,) = (row for row in rows if (row["name"], row["metric"]) == ("extra-trees", "mAP"))
+    assert (trees["conditions"], trees["seeds"], trees["difference"] > 0) == (2, 3, True)
 
 
 def test_a_users_results_folder_with_the_suites_name_stays_theirs(toy):
