@@ -23,6 +23,10 @@ def board_folders(root: Path = ROOT) -> list[BoardFolder]:
     return [folder for folder in folders if folder.grid_files]
 
 
+def built_boards(root: Path = ROOT) -> list[BoardFolder]:
+    return [folder for folder in board_folders(root) if folder.results_file.exists()]
+
+
 def board_page(folder: BoardFolder, results: str, stale: bool) -> str:
     """board.md, from the text of results.csv."""
     links = {name: name for name in folder.requests} | {"results.csv": _link(folder.results_file, folder)}

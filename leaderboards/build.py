@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from leaderboards.board import ROOT, board_folders, board_page, results_csv
+from leaderboards.board import ROOT, board_folders, board_page, built_boards, results_csv
 from leaderboards.staleness import is_stale, listed, stale_methods
 from noisybench.cli import flags
 from noisybench.cli.console import CELL_FAILED, command
@@ -44,6 +44,8 @@ def build(
 ) -> None:
     """Train what the boards still lack, and write their files."""
     folders = _chosen(root, [name for text in names or [] for name in text.split(",") if name])
+    if (redraw or list_stale) and not names:
+        folders = built_boards(root)
     for folder in folders:
         _ = folder.metrics  # a slip in the last grid file is found before the first one trains
     if list_stale:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
-from leaderboards.board import ROOT
+from leaderboards.board import ROOT, built_boards
 from leaderboards.contrasts import Cells, Contrast, judged
 from noisybench.grid.board_folder import BoardFolder
 from noisybench.reports.results_csv import read_text
@@ -48,7 +48,7 @@ class Claim:
     """In place of its paper's metric."""
 
     def row(self, measure: str) -> str:
-        if not self.board:
+        if self.board not in {folder.path.name for folder in built_boards()}:
             return f"| {self.text} | | | Not tested here |"
         found = judged(_records(self.board), self.measure or measure, self.contrasts, self.bound)
         figure = f"{found.estimate.mean:+z.1f} ± {found.estimate.half_width or 0:.1f}"

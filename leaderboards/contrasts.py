@@ -15,7 +15,7 @@ Verdict = Literal["Holds", "Does not hold", "Undecided"]
 
 @dataclass(frozen=True)
 class Cells:
-    """One method's, at each dataset and seed. Several rates are averaged."""
+    """One method's, at each dataset and seed. Several rates are averaged, on the datasets that have them all."""
 
     method: str
     rates: tuple[float, ...] = (0.4,)
@@ -24,7 +24,8 @@ class Cells:
     def values(self, records: Sequence[Record], measure: str) -> dict[tuple[str, int], float]:
         own = [record for record in records if self._holds(record)]
         by_draw = grouped(own, lambda record: (record.cell.dataset, record.cell.seed))
-        if not own or any(len(each) != len(self.rates) for each in by_draw.values()):
+        by_draw = {draw: each for draw, each in by_draw.items() if len(each) >= len(self.rates)}
+        if not by_draw or any(len(each) > len(self.rates) for each in by_draw.values()):
             raise LookupError(f"The board does not have just one cell of {self} for each rate, dataset and seed.")
         return {draw: fmean(_measured(record, measure) for record in each) for draw, each in by_draw.items()}
 

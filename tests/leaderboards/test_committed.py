@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from leaderboards.board import ROOT, board_folders, board_page, results_csv
+from leaderboards.board import ROOT, board_page, built_boards, results_csv
 from leaderboards.build import machine_path
 from noisybench.datasets.finding import find_source
 from noisybench.grid.board_folder import BoardFolder
@@ -48,7 +48,7 @@ def check(folder):
     assert board == board_page(folder, results, folder.says_stale), advice
 
 
-@pytest.mark.parametrize("folder", board_folders(), ids=lambda folder: folder.path.name)
+@pytest.mark.parametrize("folder", built_boards(), ids=lambda folder: folder.path.name)
 def test_a_committed_board_follows_from_its_results(folder):
     check(folder)
 
