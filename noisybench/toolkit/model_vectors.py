@@ -9,7 +9,7 @@ from noisybench.toolkit.extras import require_extra
 from noisybench.toolkit.hub_models import load_model, load_tokeniser
 
 SPREAD = 0.4
-"""The standard deviation of GloVe's numbers, for which the BiLSTM's recipe was made."""
+"""The standard deviation that the components are scaled to. It was not tuned."""
 
 
 def model_vectors(model: str, words: Sequence[str], width: int | None) -> dict[str, Array]:
