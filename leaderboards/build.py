@@ -10,13 +10,12 @@ from typing import Annotated
 import typer
 
 from leaderboards.board import ROOT, board_folders, board_page, built_boards, results_csv
-from leaderboards.staleness import is_stale, listed, stale_methods
+from leaderboards.staleness import is_stale, listed, stale_methods, suite_methods
 from noisybench.cli import flags
 from noisybench.cli.console import CELL_FAILED, command
 from noisybench.contracts import InputError
 from noisybench.grid.board_folder import BoardFolder
 from noisybench.grid.request import Request
-from noisybench.grid.resolved import resolve
 from noisybench.registry.catalogue import suggestion
 from noisybench.reports.results_csv import read_text
 from noisybench.results.records import DEFAULT_METRICS, Record
@@ -93,7 +92,7 @@ def _mended_results(folder: BoardFolder, given: Mapping[str, object]) -> str | N
     stale = stale_methods(folder, results)
     kept = [record for record in folder.records(results) if record.display_name not in stale]
     (request,) = folder.requests.values()
-    if methods := [method.label for method in resolve(request).datasets[0].methods[None] if method.label in stale]:
+    if methods := [name for name in suite_methods(request) if name in stale]:
         return _trained_results(folder, {**given, "methods": methods}, kept)
     return results_csv(kept, defaultdict(lambda: [*folder.requests]))
 

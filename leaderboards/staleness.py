@@ -55,12 +55,17 @@ def listed(readme: str, name: str, stale: bool) -> str:
     return re.sub(rf"(?m)^({link})( \(stale\))?", rf"\1{' (stale)' * stale}", readme)
 
 
+def suite_methods(request: Request) -> list[str]:
+    """By the names that they are asked for under. A suite runs the same ones on every dataset."""
+    return [method.label for method in resolve(request).datasets[0].methods[None]]
+
+
 def _as_searched(request: Request, records: Sequence[Record]) -> Request:
     """A suite's methods at the learning rates that its search chose."""
     if not request.suite:
         return request
     found = {(record.cell.dataset, record.display_name): record.cell.method for record in records}
-    names = [method.label for method in resolve(request).datasets[0].methods[None]]
+    names = suite_methods(request)
     chosen = {data: {name: found.get((data, name), name) for name in names} for data in request.settings.datasets}
     return at_rates(request, chosen)
 

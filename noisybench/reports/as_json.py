@@ -23,10 +23,11 @@ OVERALL_FIELDS += ["name", "p", "p_holm", "seeds", "conditions", "datasets", "ta
 
 def render(boards: Iterable[Board], sheets: Sequence[Sheet] = ()) -> str:
     boards = list(boards)
+    overalls = make_overalls(boards)
     document = {
         "format": FORMAT_VERSION,
-        "overall": overall_entries(boards),
-        **({"by_noise": apart} if (apart := _by_noise(boards)) else {}),
+        "overall": _together(overalls, boards),
+        **({"by_noise": apart} if (apart := _by_noise(overalls, boards)) else {}),
         **({"tables": [_sheet(sheet) for sheet in sheets]} if sheets else {}),
         "boards": [_board(board) for board in boards],
         "rankings": [_ranking(ranking) for ranking in make_rankings(boards)],
@@ -35,13 +36,17 @@ def render(boards: Iterable[Board], sheets: Sequence[Sheet] = ()) -> str:
 
 
 def overall_entries(boards: Sequence[Board]) -> list[dict[str, Any]]:
-    return [entry for overall in make_overalls(boards) for entry in _entries(overall, title(overall, boards))]
+    return _together(make_overalls(boards), boards)
 
 
-def _by_noise(boards: Sequence[Board]) -> list[dict[str, Any]]:
+def _together(overalls: Sequence[Overall], boards: Sequence[Board]) -> list[dict[str, Any]]:
+    return [entry for overall in overalls for entry in _entries(overall, title(overall, boards))]
+
+
+def _by_noise(overalls: Sequence[Overall], boards: Sequence[Board]) -> list[dict[str, Any]]:
     return [
         entry | {"noise": kind}
-        for overall in make_overalls(boards)
+        for overall in overalls
         for kind, part in by_kind(overall).items()
         for entry in _entries(part, title(overall, boards))
     ]

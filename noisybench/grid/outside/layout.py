@@ -1,21 +1,16 @@
 """What an export says about itself: `export.json`, and each task's `task.json`."""
 
-import json
 from pathlib import Path
-from typing import TypeVar
-
-from pydantic import ValidationError
 
 from noisybench.contracts import InputError, InputKind
 from noisybench.datasets.loading import Loaded
+from noisybench.grid.command_files import read_written_by
 from noisybench.pipeline.draws import Draw
 from noisybench.registry.fingerprint import digest
 from noisybench.results.records import Cell, Frozen, Protocol
 
 EXPORT_FORMAT = 1
 INDEX_FILE, TASK_FILE = "export.json", "task.json"
-
-F = TypeVar("F", bound=Frozen)
 
 
 class ExportedTask(Frozen):
@@ -61,8 +56,8 @@ def checksums(data: Loaded, draw: Draw) -> dict[str, str]:
 
 
 def read_tasks(folder: Path) -> tuple[Index, dict[Path, ExportedTask]]:
-    index = _read(Index, folder / INDEX_FILE)
-    tasks = {folder / name: _read(ExportedTask, folder / name / TASK_FILE) for name in index.tasks}
+    index = read_written_by("export", Index, folder / INDEX_FILE)
+    tasks = {folder / name: read_written_by("export", ExportedTask, folder / name / TASK_FILE) for name in index.tasks}
     for (path, task), checksum in zip(tasks.items(), index.tasks.values(), strict=True):
         if task.checksum != checksum:
             raise InputError(f"{path / TASK_FILE} has changed since the export. Restore it, or export again.")
@@ -71,17 +66,3 @@ def read_tasks(folder: Path) -> tuple[Index, dict[Path, ExportedTask]]:
     if not tasks:
         raise InputError(f"{folder / INDEX_FILE} lists no task. Export again.")
     return index, tasks
-
-
-def _read(model: type[F], path: Path) -> F:
-    try:
-        fields = json.loads(path.read_bytes())
-        if fields["format"] <= EXPORT_FORMAT:
-            return model.model_validate(fields)
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be read: {error.strerror}. Give the whole folder that `noisybench export` wrote."
-        ) from error
-    except (ValidationError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is not as `noisybench export` wrote it. Restore it, or export again.") from error
-    raise InputError(f"{path} has format {fields['format']}, from a newer noisybench. Upgrade to read it.")

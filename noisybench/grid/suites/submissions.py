@@ -1,15 +1,14 @@
 """A submission: one method's results on a suite, with where they came from, as a folder for a pull request."""
 
 import hashlib
-import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from noisybench.contracts import InputError
+from noisybench.grid.command_files import read_written_by
 from noisybench.grid.suites.definitions import Suite, suite_named, task_name
 from noisybench.grid.suites.standing import obstacle, shipped
-from noisybench.registry.catalogue import validated
 from noisybench.reports.results_csv import read_cells, read_text
 from noisybench.reports.selection import grouped
 from noisybench.results.records import DEFAULT_METRICS, OUTSIDE, Frozen, Record
@@ -43,7 +42,7 @@ def checksum(content: bytes) -> str:
 
 def read_submission(folder: Path) -> list[Record]:
     """Checks all that can be checked without training: that it is whole, unedited and of this suite's tasks."""
-    about = _read_about(folder / ABOUT_FILE)
+    about = read_written_by("submit", Submission, folder / ABOUT_FILE)
     _require_files(folder, about.files)
     records = [record for record, _ in read_cells(read_text(folder / RESULTS_FILE), str(folder / RESULTS_FILE))]
     try:
@@ -84,17 +83,6 @@ def is_outdated(records: Sequence[Record]) -> bool:
 
 def _dataset(record: Record) -> str:
     return record.cell.dataset
-
-
-def _read_about(path: Path) -> Submission:
-    try:
-        fields = json.loads(read_text(path))
-        newer = fields["format"] > SUBMISSION_FORMAT
-    except (json.JSONDecodeError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is not as `noisybench submit` wrote it. Submit again.") from error
-    if newer:
-        raise InputError(f"{path} has format {fields['format']}, from a newer noisybench. Upgrade to read it.")
-    return validated(Submission, fields, str(path))
 
 
 def _require_files(folder: Path, listed: Mapping[str, str]) -> None:
