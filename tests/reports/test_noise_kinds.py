@@ -66,3 +66,11 @@ def test_the_correlation_is_spearmans_and_its_interval_holds_zero_for_unrelated_
     assert found[:20, 0] == pytest.approx([spearmanr(*pair).statistic for pair in draws[:20]])
     assert 0.93 < np.mean((found[:, 1] < 0) & (found[:, 2] > 0)) < 0.98
     assert rank_correlation([1, 1, 1, 1], [1, 2, 3, 4]) == (0, -1, 1)
+
+
+def test_the_interval_holds_the_true_correlation_of_related_orders():
+    pearson = 0.7
+    spearman = 6 / np.pi * np.arcsin(pearson / 2)  # of two normal variables
+    draws = np.random.default_rng(0).multivariate_normal([0, 0], [[1, pearson], [pearson, 1]], size=(600, 25))
+    found = np.array([rank_correlation(*pairs.T.tolist()) for pairs in draws])
+    assert 0.93 < np.mean((found[:, 1] < spearman) & (found[:, 2] > spearman)) < 0.98
