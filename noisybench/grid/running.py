@@ -11,6 +11,7 @@ from noisybench.grid.progress import GridProgress
 from noisybench.grid.request import Request
 from noisybench.grid.resolved import Grid, resolve
 from noisybench.grid.suites.rate_search import searched
+from noisybench.grid.suites.standing import with_shipped
 from noisybench.reports.derived import refresh, require_replaceable
 from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import Record
@@ -67,7 +68,7 @@ def execute(plan: Plan) -> list[Record]:
             with open_executor(settings) as executor, GridProgress(len(jobs), settings.debug) as progress:
                 executor(jobs, progress)
     finally:
-        records = refresh(plan.folder)
+        records = refresh(plan.folder, shown=with_shipped)
     trained = {job.header.key for job in jobs}
     _warn(record for record in records if record.key in trained)
     return records

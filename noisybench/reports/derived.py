@@ -1,7 +1,7 @@
 """The files of a results folder that follow from its records."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,15 +29,20 @@ def require_replaceable(folder: ResultsFolder, inputs: Iterable[Path]) -> None:
         file.require_replaceable("--out")
 
 
-def refresh(folder: ResultsFolder, warn: bool = True) -> list[Record]:
-    """Rewrite them, and return the current records. A file that cannot be replaced is left as it is."""
+def refresh(
+    folder: ResultsFolder, warn: bool = True, shown: Callable[[list[Record]], list[Record]] = list
+) -> list[Record]:
+    """Rewrite them, and return the current records. A file that cannot be replaced is left as it is.
+
+    `shown` turns the folder's records into those of its boards. results.csv holds only its own.
+    """
     table, board, report = _files(folder)
     with folder.lock("derived"):
         records = current(folder.records())
         if not records:
             return records
         troubles = [_write(table, as_csv(cell_rows(records)))]
-        boards = make_boards(records)
+        boards = make_boards(shown(records))
         troubles += [_write(board, markdown.render(boards)), _write_report(report, boards)]
     for trouble in filter(None, troubles if warn else ()):
         logger.warning("%s", trouble)

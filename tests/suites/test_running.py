@@ -9,7 +9,7 @@ import noisybench
 from noisybench.contracts import InputError
 from noisybench.grid.suites.standing import standing
 from noisybench.results.folder import ResultsFolder
-from noisybench.results.records import Record
+from noisybench.results.records import DEFAULT_METRICS, Record
 from tests.grid.test_outside import follow_the_page
 
 FOLDER = ResultsFolder(Path("results"))
@@ -37,7 +37,17 @@ def test_only_the_newcomer_trains_and_is_ranked_among_the_shipped(toy, cli):
     assert {line.split()[0] for line in ran.stdout.splitlines() if line.startswith(" ")} >= {"sce", "gce"}
     assert cli("leaderboard", "toy", "results").stdout == ran.stdout
     assert (ranked(), ranked("results")) == ({"gce": 2}, {"gce": 2, "sce": 2})
-    assert "--suite toy-1 --datasets yeast --methods sce --out" in Path("results/report.html").read_text()
+
+
+def test_the_folders_boards_show_the_shipped_rivals_and_its_table_does_not(toy):
+    noisybench.run("sce", suite="toy", debug=True)
+    printed = noisybench.leaderboard("toy", "results", metrics=DEFAULT_METRICS).render("markdown")
+    assert Path("results/leaderboard.md").read_text() == printed
+    assert "--suite toy-1 --datasets yeast --methods bce,gce,sce --out" in Path("results/report.html").read_text()
+    noisybench.run("elr", datasets="yeast", noise=0.2, seeds=1, epochs=1, references=False, debug=True)
+    board, table = (Path("results", name).read_text() for name in ("leaderboard.md", "results.csv"))
+    assert [name in board for name in ("gce", "sce", "elr")] == [True, True, True]
+    assert [name in table for name in ("gce", "sce", "elr")] == [False, True, True]
 
 
 def test_the_rate_is_the_best_of_three_on_validation_labels_alone(run_mine):
@@ -144,6 +154,7 @@ def test_a_suite_is_not_tuned(toy):
 
 def test_the_pages_extra_trees_are_ranked_among_the_shipped(toy, cli):
     assert "suite toy-1" in follow_the_page(cli, "--suite", "toy").stdout
+    assert "| gce" in Path("results/leaderboard.md").read_text()
     rows = json.loads(cli("leaderboard", "toy", "results", "--format", "json").stdout)["overall"]
     (trees,) = (row for row in rows if (row["name"], row["metric"]) == ("extra-trees", "mAP"))
     assert (trees["conditions"], trees["seeds"], trees["difference"] > 0) == (2, 3, True)

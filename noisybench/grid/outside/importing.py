@@ -13,7 +13,7 @@ from noisybench.datasets.remembering import open_dataset
 from noisybench.grid.outside.layout import ExportedTask, checksums, read_tasks
 from noisybench.grid.outside.score_files import Scale, ScoreFiles
 from noisybench.grid.suites.definitions import suite_named
-from noisybench.grid.suites.standing import ranked_with
+from noisybench.grid.suites.standing import ranked_with, with_shipped
 from noisybench.pipeline.draws import Draw, DrawSettings, stored_draw
 from noisybench.pipeline.rescoring import tested
 from noisybench.pipeline.scoring import canonical_name, choose_cutoff, selection_score
@@ -80,7 +80,7 @@ def import_export(export: Path, name: str, folder: ResultsFolder, scale: Scale |
                 folder.remove(earlier.key)
         for record in records:
             folder.write(record)
-    return Imported(records, refresh(folder), metrics)
+    return Imported(records, refresh(folder, shown=with_shipped), metrics)
 
 
 def _require_free(name: str, folder: ResultsFolder) -> None:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
-from noisybench.grid.suites.definitions import Suite, task_name
+from noisybench.grid.suites.definitions import SUITES, Suite, task_name
 from noisybench.registry.fingerprint import digest
 from noisybench.reports.captions import count
 from noisybench.reports.results_csv import read_cells, read_text
@@ -38,6 +38,12 @@ def ranked_with(suite: Suite, records: Sequence[Record]) -> list[Record]:
     return [record for record in standing(suite, records) if record.cell.dataset in datasets]
 
 
+def with_shipped(records: Sequence[Record]) -> list[Record]:
+    """A folder's records, with those of a suite ranked among its shipped results. Any others are as they were."""
+    by_suite = grouped(records, _suite_of)
+    return [record for suite, own in by_suite.items() for record in (ranked_with(suite, own) if suite else own)]
+
+
 def of_suite(suite: Suite, records: Iterable[Record]) -> list[Record]:
     """Those of this version and its very tasks, and for each method and dataset only those of its latest search."""
     by_obstacle = grouped(current(records), lambda record: obstacle(suite, record))
@@ -56,6 +62,12 @@ def obstacle(suite: Suite, record: Record) -> str | None:
     if drawn.pop("data", None) != record.data.hash or (record.status == "ok" and record.draw != digest(drawn)):
         return "with other data, splits or noisy labels than its tasks"
     return None
+
+
+def _suite_of(record: Record) -> Suite | None:
+    """None also for a suite whose results are being built for the first time."""
+    suite = SUITES.get(str(record.cell.protocol.suite))
+    return suite if suite and suite.results_file.exists() and not obstacle(suite, record) else None
 
 
 def _entry(record: Record) -> tuple[str, str]:
