@@ -1,7 +1,6 @@
 """The suite core: its frozen tasks, and the results that ship."""
 
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -48,8 +47,7 @@ def test_the_shipped_results_are_whole_and_of_todays_code():
     assert all(sorted(task_name(each.cell) for each in own) == sorted(CORE.checksums) for own in by_name.values())
     built_in = (name for name, offers in METHODS.offers().items() if offers[0].plugin.startswith("noisybench:"))
     able = {name for name in built_in if {"features", "text"} <= {*METHODS.load(name).input_kinds}}
-    notes = " ".join(BoardFolder(ROOT / "core").requests["grid.toml"].settings.notes)
-    assert able - by_name.keys() == able & {*re.findall(r"[\w-]+", notes)}, "the board must name just those it lacks"
+    assert able <= by_name.keys(), "a built-in method that can run the suite is missing"
 
 
 def test_the_ranking_prints_offline_without_torch_or_data(tmp_path):
