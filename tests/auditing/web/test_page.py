@@ -133,6 +133,23 @@ def test_a_word_typed_outside_the_field_decides_and_undoes_nothing(page, word):
     assert journal() == [0]
 
 
+@pytest.mark.parametrize("word", ["anger", "alarm", "audio", "account", "urgent", "ulcer"])
+@pytest.mark.parametrize("unsaved", ["", "1"])
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_word_that_starts_with_a_deciding_key_leaves_the_decisions_and_the_card_as_they_were(
+    page, word, unsaved, waits
+):
+    def decisions():
+        return open_state(Path("audit")).settled.labels.tolist(), noisybench.review("audit").changed
+
+    page.keys("a", *unsaved)
+    before = decisions(), page.card
+    for place, letter in enumerate(word):
+        (page.keys if waits else page.press)(letter, after=TYPING if place else None)
+    page.until(f"document.querySelector('#typed').value === {word!r} && document.body.ariaBusy === 'false'")
+    assert (decisions(), page.card) == before
+
+
 def test_a_key_that_comes_with_a_new_row_does_not_decide_it(page):
     page.keys("a")
     page.clock -= 2

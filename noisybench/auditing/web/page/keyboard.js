@@ -7,14 +7,21 @@ const SHORTCUTS = {
 const DECIDING = ["save", "accept", "undo"];
 const LONGEST_PAUSE_IN_A_WORD_MS = 600;
 
-let word = "", wordAt = -Infinity;
+let word = null;
 
-// The letters that were typed in one go, up to this key. One letter pressed again and again is no word.
+// The letters that were typed in one go, up to this key, and the time of the first. One letter pressed again and again is no word.
 function wordUpTo({key, timeStamp}) {
-  const before = timeStamp - wordAt < LONGEST_PAUSE_IN_A_WORD_MS && word !== key ? word : "";
-  const isLetter = /^\p{L}$/u.test(key);
-  if (key !== "Shift") [word, wordAt] = [isLetter ? before + key : "", timeStamp];
-  return isLetter ? word : key === "Enter" ? before : "";
+  if (key === "Shift") return null;
+  const before = word && timeStamp - word.to < LONGEST_PAUSE_IN_A_WORD_MS && word.text !== key ? word : null;
+  word = /^\p{L}$/u.test(key) ? before ?? {text: "", from: timeStamp} : null;
+  if (!word) return key === "Enter" ? before : null;
+  return Object.assign(word, {text: word.text + key, to: timeStamp});
+}
+
+// A shortcut among a word's letters is text if it would decide, or if the first letter did.
+function isText({text}, action) {
+  const letters = text.toLowerCase(), decides = [action, SHORTCUTS[letters[0]]].some(each => DECIDING.includes(each));
+  return !action || (decides && letters.length > 1);
 }
 
 // The name of an action and its argument, or nothing if the key press is the browser's.
@@ -32,9 +39,8 @@ function meaning(event, finder) {
   // By the key's place too, for keyboards on which digits need Shift.
   const digit = Number(/^[1-9]$/.test(key) ? key : !action && /^Digit([1-9])$/.exec(event.code)?.[1]);
   if (digit) return ["digit", digit];
-  // U straight after A only takes that acceptance back.
-  const wouldDecide = DECIDING.includes(action) && typed.length > 1 && typed.toLowerCase() !== "au";
-  if (typed && (!action || wouldDecide)) return ["word", typed];
+  if (action === "undo" && typed.text.toLowerCase() === "au") return ["retract", typed];
+  if (typed && isText(typed, action)) return ["word", typed];
   return action && [action, event];
 }
 

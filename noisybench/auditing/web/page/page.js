@@ -30,6 +30,7 @@ const MODES = Object.keys(TASKS).filter(mode => mode !== "unknown" || about.hasU
 const undoable = [];
 const drafts = new Map();  // by row, the cards that were left with unsaved changes, and their views
 let view, card, ahead = [], isBusy = false, isMeasured = false;
+let lastStep;  // the time of the last A or U, and a promise of the function that takes back what it did
 
 const posting = body => ({method: "POST", headers: {"Content-Type": "application/json"}, body: JSON.stringify(body)});
 
@@ -50,7 +51,7 @@ async function ask(wanted, question = {}) {
   document.body.ariaBusy = "true";
   const sent = {...wanted, tab, skipped: wanted.skipped.map(row => row.merged)};
   const answer = await request("card", {view: sent, labelCount: about.labels.length, ...question});
-  if (answer.uid) undoable.push({uid: answer.uid, view});
+  if (answer.uid) undoable.push({uid: answer.uid, view, decision: question.decision});
   if (answer.status) {
     if (card?.isAltered && !question.decision) drafts.set(card.row.merged, {card, view});
     if (answer.labels) about.labels = answer.labels;
@@ -132,20 +133,42 @@ async function back() {
   if (code === 200 && left?.isAltered) ahead.push(bookmark(left));
 }
 
-function save(labels, {timeStamp, shiftKey}, denied = []) {
-  const unread = card.unreadAt(timeStamp);
+// This and `undo` return a function that takes back what they did, if anything.
+async function save(labels, {timeStamp, shiftKey}, denied = []) {
+  const unread = card.unreadAt(timeStamp), left = {card, view}, earlier = undoable.length;
   if (unread) return say(unread, "error");
   // A decided row would come first again.
-  forward(view.mode === "decided" ? [...view.skipped, bookmark(card)] : view.skipped, {decision: card.decision(labels, shiftKey, denied)});
+  await forward(view.mode === "decided" ? [...view.skipped, bookmark(card)] : view.skipped, {decision: card.decision(labels, shiftKey, denied)});
+  if (undoable.length > earlier) return () => {
+    if (left.card.isAltered) drafts.set(left.card.row.merged, left);
+    return undoDecision();
+  };
 }
 
 async function undo() {
-  if (card?.toggled.length) return say(`Undid your unsaved change of ${card.takeBack()}.`, "done");
+  if (card?.toggled.length) {
+    const name = card.takeBack();
+    say(`Undid your unsaved change of ${name}.`, "done");
+    return () => card.toggle(name);
+  }
   if (!undoable.length) return say("This tab has nothing to undo.");
+  const shown = view, row = card ? bookmark(card) : undefined, last = undoable.at(-1);
+  if (await undoDecision() === 200) return async () => {
+    const {code} = await ask(last.view, {decision: last.decision});
+    if (code === 200) await ask(shown, {row});
+  };
+}
+
+async function undoDecision() {
   const last = undoable.at(-1), {code} = await ask(last.view, {undo: last.uid});
   if ([200, 400, 409].includes(code)) undoable.pop();
   ahead = [];
   showButtons();
+  return code;
+}
+
+function reversibly(event, reversal) {
+  lastStep = {at: event?.timeStamp, reversal};
 }
 
 async function writeCopy() {
@@ -160,10 +183,16 @@ function showDraft() {
   ask(draft.view, {row: bookmark(draft.card)});
 }
 
-function continueTyping(word) {
-  if (!card) return;
-  finder.start(word);
-  if (word.length > 1) say("The first letters may have run as shortcuts, so check that this is the row you meant. Press / before you type a label.");
+// Only a word's second letter shows that its first was no shortcut. More letters may come while that is taken back.
+function retractFirstLetter(word) {
+  if (lastStep?.at === word.from) return lastStep.retraction ??= lastStep.reversal.then(reverse => reverse?.());
+}
+
+async function continueTyping(word) {
+  await retractFirstLetter(word);
+  if (isBusy || !card) return;
+  finder.start(word.text);
+  if (word.text.length > 1) say("The first letters may have moved the page on, so check that this is the row you meant. Press / before you type a label.");
 }
 
 function filterChoices(typed) {
@@ -176,10 +205,10 @@ const filter = new Finder($("label"), $("label-matches"), filterChoices);
 const ACTIONS = {
   save: event => card && (card.isToFill && !card.isAltered ? ACTIONS.skip() : save(card.present, event)),
   deny: event => card?.isToFill && save(card.present, event, card.unanswered),
-  accept: event => card?.suspects.size && save(card.suggested, event),
+  accept: event => card?.suspects.size && reversibly(event, save(card.suggested, event)),
   skip: () => card && forward([...view.skipped, bookmark(card)]),
   back: () => view.skipped.length && back(),
-  undo,
+  undo: event => reversibly(event, undo()),
   digit: digit => card?.toggleDigit(digit),
   mode: () => change({mode: after(MODES, view.mode)}),
   kind: () => ["suspects", "decided"].includes(view.mode) && change({kind: after(KINDS, view.kind)}),
@@ -189,6 +218,7 @@ const ACTIONS = {
   filter: () => view.mode !== "sample" && filter.start(),
   type: () => card && finder.start(),
   word: continueTyping,
+  retract: retractFirstLetter,
   down: () => $("content").scrollBy(0, 3 * LINE_PIXELS),
   up: () => $("content").scrollBy(0, -3 * LINE_PIXELS),
   labels: async () => { const {table} = await request("labels"); if (table) showTable(table); },
@@ -196,9 +226,9 @@ const ACTIONS = {
   help: () => $("keys").showModal(),
 };
 
-// What comes while the next row is on its way was not meant for that row.
+// What comes while the next row is on its way was not meant for that row, unless it goes on with a word.
 function act(action, argument) {
-  if (view && !isBusy) ACTIONS[action](argument);
+  if (view && (!isBusy || ["word", "retract"].includes(action))) ACTIONS[action](argument);
 }
 
 listenToKeys([finder, filter], act);
