@@ -37,6 +37,15 @@ def board_records(name: str) -> list[Record]:
     return folder.records(read_text(folder.results_file))
 
 
+def board_files(folder: BoardFolder, results: str, stale: bool) -> dict[Path, str]:
+    """The text of each file. A suite's notes ship beside its results, as its grid files do not."""
+    files = {folder.results_file: results, folder.path / "board.md": board_page(folder, results, stale)}
+    if folder.suite:
+        notes = dict.fromkeys(note for request in folder.requests.values() for note in request.settings.notes)
+        files[folder.suite.notes_file] = "".join(f"{note}\n" for note in notes)
+    return files
+
+
 def board_page(folder: BoardFolder, results: str, stale: bool) -> str:
     """board.md, from the text of results.csv."""
     links = {name: name for name in folder.requests} | {"results.csv": _link(folder.results_file, folder)}

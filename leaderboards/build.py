@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from leaderboards.board import ROOT, board_folders, board_page, built_boards, results_csv
+from leaderboards.board import ROOT, board_files, board_folders, built_boards, results_csv
 from leaderboards.outside_rows import OUTSIDE_ROWS
 from leaderboards.staleness import is_stale, listed, stale_methods, suite_methods
 from noisybench.cli import flags
@@ -65,7 +65,7 @@ def build(
             failed = True
         else:
             stale = is_stale(folder, table)
-            _write(folder, {folder.results_file: table, folder.path / "board.md": board_page(folder, table, stale)})
+            _write(folder, board_files(folder, table, stale))
             if (readme := root / "README.md").exists():
                 write_text(readme, listed(read_text(readme), folder.path.name, stale))
     if failed:

@@ -3,7 +3,7 @@
 import json
 import logging
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,9 +16,11 @@ from threadpoolctl import threadpool_limits
 from leaderboards.outside_models import joined, logistic_scores, napkinxc_scores, tree_scores
 from noisybench.contracts import Array, Matrix, Split
 from noisybench.contracts.arrays import as_dense
+from noisybench.grid.components import resolve
+from noisybench.grid.expansion import PlannedCell, expand_cells
 from noisybench.grid.request import Layer, Request
 from noisybench.results.folder import ResultsFolder, current
-from noisybench.results.records import RESULTS_VERSION, Record
+from noisybench.results.records import RESULTS_VERSION, Cell, Record
 from noisybench.results.tracks import CONTROL, Track
 from noisybench.suites.definitions import Suite, read_request
 from noisybench.suites.manifests import TASK_FILE
@@ -37,27 +39,32 @@ class OutsideRow:
     name: str
     scores: Callable[[Split, Split, Matrix], Matrix]
     scale: Scale
-    track: Track
+    tracks: tuple[Track, ...]
 
     def requests(self, suite: Suite) -> dict[str, Request]:
         """Its tasks by dataset, without the control."""
         found = {}
-        for dataset, models in suite.within([self.track]).items():
+        for dataset, models in suite.within(self.tracks).items():
             request = read_request({"suite": suite.label, "datasets": [dataset], "methods": "bce"})
             ranked = Layer({"noise_model": [model for model in models if model != CONTROL]})
             found[dataset] = replace(request, layers=(*request.layers, ranked))
         return found
 
+    def cells(self, planned: Iterable[PlannedCell]) -> list[Cell]:
+        """Its own, from those of one of its requests."""
+        return [each.cell.model_copy(update={"method": self.name}) for each in planned]
+
     def records(self, suite: Suite, dataset: str, folder: ResultsFolder) -> list[Record]:
-        """Those that the folder has, or else new ones."""
+        """Those that the folder has, if it has them all, or else new ones."""
+        request = self.requests(suite)[dataset]
         own = (record for record in current(folder.records()) if record.display_name == self.name)
-        kept = [each for each in own if (each.cell.dataset, each.cell.protocol.suite) == (dataset, suite.label)]
-        if kept and all(record.sources["harness"] == str(RESULTS_VERSION) for record in kept):
-            return kept
+        kept = {record.cell: record for record in own if record.sources["harness"] == str(RESULTS_VERSION)}
+        if kept.keys() >= {*(cells := self.cells(expand_cells(resolve(request), "cpu")))}:
+            return [kept[cell] for cell in cells]
         logger.info("%s on %s", self.name, dataset)
         with tempfile.TemporaryDirectory() as work, threadpool_limits(1):
             tasks = Path(work) / "tasks"
-            for task in export(self.requests(suite)[dataset], tasks, with_trusted=False):
+            for task in export(request, tasks, with_trusted=False):
                 self._score(task)
             return import_export(tasks, Entrant(self.name, self.scale), folder).records
 
@@ -87,9 +94,9 @@ def _alike(inputs: list[Array]) -> list[Matrix]:
 
 OUTSIDE_ROWS = {
     "core-2": [
-        OutsideRow("logistic-reference", logistic_scores, "logits", "real"),
-        OutsideRow("extra-trees", tree_scores, "probabilities", "real"),
+        OutsideRow("logistic-reference", logistic_scores, "logits", ("real",)),
+        OutsideRow("extra-trees", tree_scores, "probabilities", ("real",)),
     ],
-    "many-labels-1": [OutsideRow("napkinxc", partial(napkinxc_scores, best=10), "probabilities", "injected")],
+    "many-labels-1": [OutsideRow("napkinxc", partial(napkinxc_scores, best=10), "probabilities", ("injected",))],
 }
 """By the suite's label."""

@@ -82,10 +82,10 @@ def _cells(request: Request, records: Sequence[Record]) -> list[PlannedCell]:
 
 def _outside_cells(suite: Suite) -> dict[Cell, str]:
     return {
-        planned.cell.model_copy(update={"method": row.name}): row.name
+        cell: row.name
         for row in OUTSIDE_ROWS.get(suite.label, ())
         for request in row.requests(suite).values()
-        for planned in _listed_cells(resolve(request))
+        for cell in row.cells(_listed_cells(resolve(request)))
     }
 
 

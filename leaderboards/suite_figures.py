@@ -62,6 +62,7 @@ def core_ranking() -> str:
         [f"{overall.ranks[name]:g}", _name(overall, name), *_differences(name, [overall]), *_tally(overall, name)]
         for name in shown
     ]
+    entrants = [each for each in overall.standings if each.name in shown]
     winners = [f"`{name}`" for name in ranked if name and overall.on_main_metric[name].verdict == "better"]
     return "\n".join(
         [
@@ -71,13 +72,9 @@ def core_ranking() -> str:
             "",
             table([f"Rank of {len(ranked)}", "Method", "Gain", "Datasets won", "Lost"], "--:|---|--:|--:|--:", rows),
             "",
-            _legend(each for each in overall.entrants if each.name in shown),
+            _legend(entrants),
             f"These are significantly better than `{overall.reference}`: {', '.join(winners) or 'none'}.",
-            *(
-                sentence
-                for sentence in fragile_verdicts(overall)
-                if any(f", {name} would" in sentence for name in shown)
-            ),
+            *fragile_verdicts(overall, entrants),
         ]
     )
 

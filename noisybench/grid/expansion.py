@@ -33,6 +33,7 @@ from noisybench.results.records import (
     Header,
     Protocol,
 )
+from noisybench.results.tracks import noise_title
 
 
 def code_identity(setup: Setup) -> str:
@@ -57,8 +58,7 @@ class PlannedCell:
 
     @property
     def noise_title(self) -> str:
-        """Without a rate that must be measured on data which is absent."""
-        return self.cell.noise_model + ("" if math.isnan(self.noise) else f" {self.noise:g}")
+        return noise_title(self.cell, self.noise)
 
     @property
     def draw_settings(self) -> DrawSettings:

@@ -17,6 +17,7 @@ from noisybench.contracts import InputKind
 from noisybench.reports.folder_files import refresh
 from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import Header, Record
+from noisybench.results.tracks import noise_title
 from noisybench.toolkit.escaping import printable
 
 
@@ -45,7 +46,8 @@ class Job:
 
     @property
     def title(self) -> str:
-        return cell_title(self.header)
+        cell = self.header.cell
+        return f"{cell.dataset}, {cell.method}, {noise_title(cell, self.header.noise)}, seed {cell.seed}"
 
     def new_record(self) -> Record | None:
         """The cell's record, if it was written after this job was planned."""
@@ -78,11 +80,6 @@ class Watcher(Protocol):
 
     def recorded(self, job: Job) -> None:
         """Called once the job's record is written."""
-
-
-def cell_title(header: Header) -> str:
-    cell = header.cell
-    return f"{cell.dataset}, {cell.method}, {cell.noise_model} {header.noise:g}, seed {cell.seed}"
 
 
 logger = logging.getLogger(__name__)

@@ -149,8 +149,12 @@ def difference_legend(comparisons: Collection[Comparison]) -> list[str]:
     return [*legend, *(sentence for reason, sentence in _REASONS.items() if reason in reasons)]
 
 
+def given_notes(board: Board) -> list[str]:
+    """Those that came with its records, as from a dataset or a grid file."""
+    return list(dict.fromkeys(note for record in board.records for note in record.notes))
+
+
 def footnotes(board: Board) -> list[str]:
-    notes = [note for record in board.records for note in record.notes]
     found = [
         *_measured_noise(board),
         *_thresholds(board),
@@ -158,7 +162,7 @@ def footnotes(board: Board) -> list[str]:
         *_not_compared(board),
         *_test_gaps(board),
     ]
-    return list(dict.fromkeys([*found, *_older_code(board), *notes]))
+    return list(dict.fromkeys([*found, *_older_code(board), *given_notes(board)]))
 
 
 def troubles(board: Board) -> list[str]:

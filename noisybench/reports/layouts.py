@@ -43,7 +43,9 @@ def _conditions_table(boards: Sequence[Board], metrics: Sequence[str]) -> Table:
     noisy = [(board, block) for board, block in every if not block.is_ceiling]
     by_track = sorted(noisy or every, key=lambda each: TRACKS.index(track_of(_cell(each[0]).noise_model)))
     settings = grouped(by_track, lambda each: _setting(each[0]))
-    groups = zip(_setting_headings([*settings]), settings.values(), strict=True)
+    datasets = list(dict.fromkeys(dataset for dataset, *_ in settings))
+    short = dict(zip(datasets, captions.dataset_headings(datasets), strict=True))
+    groups = zip(_headings([*settings], short), settings.values(), strict=True)
     columns = [(group, board, block) for group, own in groups for board, block in own]
     blocks: Blocks = {str(number): (board, block) for number, (_, board, block) in enumerate(columns)}
     clean = ceilings(boards) if noisy else {}
@@ -77,13 +79,12 @@ def _setting(board: Board) -> tuple[str, ...]:
     return cell.dataset, cell.backbone, trusted, captions.data_version(board), threads
 
 
-def _setting_headings(settings: Sequence[tuple[str, ...]]) -> Iterator[str]:
-    """The dataset, with each fact in which its settings differ."""
+def _headings(settings: Sequence[tuple[str, ...]], datasets: Mapping[str, str]) -> Iterator[str]:
+    """The dataset, by its short name in `datasets` if it has one, with each fact in which its settings differ."""
     by_dataset = grouped(settings, lambda setting: setting[0])
-    names = dict(zip(by_dataset, captions.dataset_headings([*by_dataset]), strict=True))
     for dataset, *facts in settings:
         shared = captions.in_common(by_dataset[dataset])
-        yield ", ".join([names[dataset], *(fact for fact in facts if fact not in shared)])
+        yield ", ".join([datasets.get(dataset, dataset), *(fact for fact in facts if fact not in shared)])
 
 
 def _noise(board: Board, block: Block) -> str:
@@ -99,23 +100,12 @@ def _title(board: Board) -> str:
 def _by_rate(boards: Sequence[Board]) -> dict[str, Blocks]:
     placed = [
         (heading, board, block)
-        for heading, board in zip(_headings(boards), boards, strict=True)
+        for heading, board in zip(_headings([*map(_setting, boards)], {}), boards, strict=True)
         for block in board.blocks
     ]
     placed.sort(key=lambda each: (each[2].is_ceiling, each[2].rate or 0))
     sections = grouped(placed, lambda each: each[2].title)
     return {title: {heading: (board, block) for heading, board, block in own} for title, own in sections.items()}
-
-
-def _headings(boards: Sequence[Board]) -> list[str]:
-    """The datasets, with as much more as it takes to tell their boards apart."""
-    facts = [
-        (cell.dataset, cell.backbone, captions.data_version(board), f"{cell.protocol.threads} threads")
-        for board in boards
-        for cell in [board.records[0].cell]
-    ]
-    depth = next(depth for depth in range(1, 5) if len({own[:depth] for own in facts}) == len(facts))
-    return [", ".join(own[:depth]) for own in facts]
 
 
 def _table(title: str, boards: Sequence[Board], sections: Mapping[str, Blocks]) -> Table:

@@ -111,9 +111,9 @@ def verdict_legend(overalls: Iterable[Overall]) -> list[str]:
     return [*unit, _VERDICTS]
 
 
-def fragile_verdicts(overall: Overall) -> Iterator[str]:
+def fragile_verdicts(overall: Overall, entrants: Iterable[Entrant] | None = None) -> Iterator[str]:
     """A sentence for each verdict on the main metric that one dataset, or one family of them, decides."""
-    for entrant in overall.standings:
+    for entrant in overall.standings if entrants is None else entrants:
         if (entrant, overall.main_metric) in overall.comparisons:
             changes = overall.verdicts_without(entrant, overall.main_metric)
             for verdict, absent in grouped(changes, changes.__getitem__).items():

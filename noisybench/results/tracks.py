@@ -1,5 +1,6 @@
 """The kinds of imperfect labels. A cell's track follows from its noise model."""
 
+import math
 from typing import Literal, TypeAlias, get_args
 
 from noisybench.results.records import Cell
@@ -27,3 +28,8 @@ def track_of(noise_model: str) -> Track:
 
 def dataset_in_track(cell: Cell) -> tuple[str, Track]:
     return cell.dataset, track_of(cell.noise_model)
+
+
+def noise_title(cell: Cell, noise: float) -> str:
+    """Without a rate if no noise is added, or if it must be measured on data which is absent."""
+    return cell.noise_model + ("" if cell.noise_model == NO_NOISE or math.isnan(noise) else f" {noise:g}")

@@ -60,6 +60,11 @@ class Suite:
         return self.results_file.with_name("tasks.json")
 
     @property
+    def notes_file(self) -> Path:
+        """What a reader must know of the shipped results, such as where they are reduced: a note on each line."""
+        return self.results_file.with_name("notes.txt")
+
+    @property
     def tracks(self) -> list[Track]:
         own = {track_of(model) for models in self.noise_models.values() for model in models}
         return [track for track in TRACKS if track in own]

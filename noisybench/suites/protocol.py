@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import pstdev
 from typing import Any
 
@@ -21,7 +22,7 @@ from noisybench.results.tracks import NO_NOISE, Track, track_of
 from noisybench.suites.definitions import Search, Suite
 from noisybench.suites.manifests import checksums
 from noisybench.tuning.search import moved_options, search_space
-from noisybench.tuning.studies import Study, Trial, make_studies, replay_round, run_studies
+from noisybench.tuning.studies import Trial, make_studies, replay_round, run_studies
 
 logger = logging.getLogger(__name__)
 
@@ -81,21 +82,18 @@ def searched(request: Request, grid: Grid, suite: Suite) -> Grid:
         )
     if not grid.dry_run:
         require_same_tasks(suite, expand_cells(grid, "cpu"))
-    studies = [
-        study
-        for part in _by_track(grid)
-        for study in make_studies(
-            replace(grid, datasets=[replace(part, noise_models=part.noise_models[:1])]),
-            lambda method, seed: Candidates(method, suite.search),
-            trial_seeds=1,
-        )
-    ]
+    studies = make_studies(
+        (replace(grid, datasets=[replace(part, noise_models=part.noise_models[:1])]) for part in _by_track(grid)),
+        lambda method, seed: Candidates(method, suite.search),
+        trial_seeds=1,
+        may_replace=partial(is_clearly_better, search=suite.search),
+    )
     if not grid.dry_run:
         run_studies(studies, grid)
     elif lacking := replay_round(studies, grid):
         logger.info("First come %d trials, which choose the methods' options.", lacking)
     chosen = {
-        (study.cell.dataset, track_of(study.cell.noise_model), study.method.label): _chosen(study, suite.search)
+        (study.cell.dataset, track_of(study.cell.noise_model), study.method.label): study.chosen_spec
         for study in studies
     }
     return with_choices(
@@ -130,15 +128,6 @@ def _by_track(grid: Grid) -> list[DatasetGrid]:
         for part in grid.datasets
         for models in grouped(part.noise_models, lambda model: track_of(model.label)).values()
     ]
-
-
-def _chosen(study: Study, search: Search) -> Spec:
-    """The best of the trials that clearly beat the defaults, and among equals the earliest."""
-    scored = [trial for trial in study.trials if trial.score is not None]
-    if scored and scored[0] is study.trials[0]:
-        scored = [trial for trial in scored[1:] if is_clearly_better(trial, scored[0], search)]
-    best = max(scored, key=lambda trial: trial.score or 0.0, default=None)
-    return Spec(study.method.name, study.fixed | (best.options if best else {}))
 
 
 def is_clearly_better(trial: Trial, defaults: Trial, search: Search) -> bool:

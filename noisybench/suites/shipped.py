@@ -24,7 +24,8 @@ _ALWAYS_NEWEST = datetime.max.replace(tzinfo=UTC)
 
 def shipped(suite: Suite) -> list[Record]:
     cells = read_cells(read_text(suite.results_file), str(suite.results_file))
-    marked = (marked_if_stale(record) for record, _ in cells)
+    notes = tuple(read_text(suite.notes_file).splitlines()) if suite.notes_file.exists() else ()
+    marked = (marked_if_stale(record.model_copy(update={"notes": notes})) for record, _ in cells)
     return [each if STALE in each.marks else each.model_copy(update={"written": _ALWAYS_NEWEST}) for each in marked]
 
 

@@ -4,8 +4,7 @@ All run side by side, a round at a time. Finished trials are replayed from their
 """
 
 import logging
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
@@ -22,6 +21,7 @@ from noisybench.grid.plan import Plan, is_misplaced, job_devices, make_jobs, ope
 from noisybench.pipeline.draws import Draw
 from noisybench.registry.catalogue import METHODS, Named
 from noisybench.registry.specs import MOST_CELLS, Spec
+from noisybench.reports.selection import grouped
 from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import Record
 from noisybench.toolkit.seeds import stream_seed
@@ -76,8 +76,14 @@ class Trial:
         return any(record.status == "failed" for record in self.records)
 
 
+MayReplace = Callable[[Trial, Trial], bool]
+"""Whether a trial is far enough ahead of the defaults' trial to be chosen."""
+
+
 class Study:
-    def __init__(self, method: Named[Method], seeds: list[PlannedCell], new_search: NewSearch) -> None:
+    def __init__(
+        self, method: Named[Method], seeds: list[PlannedCell], new_search: NewSearch, may_replace: MayReplace
+    ) -> None:
         """`seeds` are the grid's cells of the method as the user gave it."""
         self.method, self.cell, self.seeds = method, seeds[0].cell, seeds
         self.noise = seeds[0].noise
@@ -86,6 +92,7 @@ class Study:
         self.display_name = self.spec if seeds[0].display_name == method.label else seeds[0].display_name
         self.search = new_search(method.component, stream_seed(self.cell.seed, "tuning"))
         self.trials: list[Trial] = []
+        self._may_replace = may_replace
 
     @property
     def name(self) -> str:
@@ -104,6 +111,8 @@ class Study:
     def best(self) -> Trial | None:
         """Among equals the earliest, so the defaults stay unless something beats them."""
         scored = [trial for trial in self.trials if trial.score is not None]
+        if scored and (defaults := scored[0]) is self.trials[0]:
+            scored = [defaults, *(trial for trial in scored[1:] if self._may_replace(trial, defaults))]
         return max(scored, key=lambda trial: trial.score or 0.0, default=None)
 
     @property
@@ -133,20 +142,32 @@ class Study:
         return [] if cells[0].skip_reason else cells
 
 
-def make_studies(grid: Grid, new_search: NewSearch, trial_seeds: int) -> list[Study]:
-    """For every method of the grid at each dataset and rate, the references included."""
-    by_dataset: dict[str, list[PlannedCell]] = defaultdict(list)
-    for planned in expand_cells(grid, job_devices(grid.settings)[0]):
-        by_dataset[planned.cell.dataset].append(planned)
+def make_studies(
+    grids: Iterable[Grid], new_search: NewSearch, trial_seeds: int, may_replace: MayReplace = lambda *_: True
+) -> list[Study]:
+    """For every method of the grids at each dataset and rate, the references included."""
     studies = [
-        study
-        for part in grid.datasets
-        if (cells := by_dataset[part.source.label])
-        for study in _studies(part, _blind(cells), new_search, trial_seeds)
+        Study(method, seeds, new_search, may_replace)
+        for grid in grids
+        for method, seeds in _methods_and_seeds(grid, trial_seeds)
     ]
     if (count := sum(study.search.budget for study in studies) * trial_seeds) > MOST_CELLS:
         raise InputError(f"Tuning would take {count:,} trainings; the limit is {MOST_CELLS:,}. Give fewer --trials.")
     return studies
+
+
+def _methods_and_seeds(grid: Grid, trial_seeds: int) -> Iterator[tuple[Named[Method], list[PlannedCell]]]:
+    by_dataset = grouped(expand_cells(grid, job_devices(grid.settings)[0]), lambda planned: planned.cell.dataset)
+    for part in grid.datasets:
+        if part.source.label not in by_dataset:
+            continue
+        cells = _blind(by_dataset[part.source.label])
+        _require_tunable(cells, trial_seeds)
+        seeds = grouped(cells, lambda planned: (planned.cell.rate, planned.cell.method))
+        for rate in dict.fromkeys(rate for rate, _ in seeds):
+            for method in _methods_as_given(part, rate):
+                if (rate, method.label) in seeds:
+                    yield method, seeds[rate, method.label][:trial_seeds]
 
 
 def _blind(cells: list[PlannedCell]) -> list[PlannedCell]:
@@ -154,17 +175,6 @@ def _blind(cells: list[PlannedCell]) -> list[PlannedCell]:
         return cells
     data = Loaded(cells[0].data.label, replace(cells[0].data.dataset, test=None), in_grid=True)
     return [replace(planned, data=data) for planned in cells]
-
-
-def _studies(part: DatasetGrid, cells: list[PlannedCell], new_search: NewSearch, trial_seeds: int) -> Iterator[Study]:
-    _require_tunable(cells, trial_seeds)
-    seeds: dict[tuple[float | None, str], list[PlannedCell]] = defaultdict(list)
-    for planned in cells:
-        seeds[planned.cell.rate, planned.cell.method].append(planned)
-    for rate in dict.fromkeys(rate for rate, _ in seeds):
-        for method in _methods_as_given(part, rate):
-            if (rate, method.label) in seeds:
-                yield Study(method, seeds[rate, method.label][:trial_seeds], new_search)
 
 
 def _methods_as_given(part: DatasetGrid, rate: float | None) -> list[Named[Method]]:

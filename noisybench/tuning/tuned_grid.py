@@ -66,7 +66,7 @@ def plan_tuning(
     if not (dry_run or request.settings.shard):
         _written(request, file).require_replaceable("--write")
     grid = resolve(request)
-    studies = make_studies(grid, lambda method, seed: Search(method, budget.trials, seed), budget.trial_seeds)
+    studies = make_studies([grid], lambda method, seed: Search(method, budget.trials, seed), budget.trial_seeds)
     if shard := request.settings.shard:
         return Tuning(request, grid, budget, shard.of(studies, lambda study: study.name), None)
     return Tuning(request, grid, budget, studies, file)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from leaderboards.board import ROOT, board_page, built_boards, results_csv
+from leaderboards.board import ROOT, board_files, board_page, built_boards, results_csv
 from leaderboards.build import machine_path
 from noisybench.datasets.sources import find_source
 from noisybench.registry.catalogue import DATASETS
@@ -47,7 +47,9 @@ def check(folder):
         assert sorted(found) == list(wanted), "other seeds than the grid file asks for"
 
     advice = f"board.md does not follow from results.csv: make leaderboards ONLY={folder.path.name} FLAGS=--redraw"
-    assert board == board_page(folder, results, folder.says_stale), advice
+    files = board_files(folder, results, folder.says_stale)
+    assert board == files.pop(folder.path / "board.md"), advice
+    assert files == {path: path.read_text(encoding="utf-8") for path in files}, advice
 
 
 @pytest.mark.parametrize("folder", built_boards(), ids=lambda folder: folder.path.name)

@@ -15,6 +15,7 @@ from noisybench.toolkit.escaping import printable
 
 _NARROWEST_NAME = 16
 _ROOM_FOR_NAME = 22
+_LONGEST_NAME_IN_A_LINE = 28
 _NUMBER_WIDTH = 5
 _MORE = "Add --full for the intervals and tests at each rate."
 _MORE_OF_A_SUITE = "Add --full for the scores and tests on each dataset."
@@ -73,8 +74,9 @@ class _Page:
         yield from self._legend([*(sentence for table in means for sentence in table.legend_with("*")), _MORE])
 
     def troubles(self) -> Iterator[RenderableType]:
-        notes = (note for board in self._contents.boards for note in captions.troubles(board))
-        yield from map(_text, dict.fromkeys(notes))
+        boards = self._contents.boards
+        troubles = (note for board in boards for note in captions.troubles(board))
+        yield from map(_text, dict.fromkeys([*troubles, *captions.in_common([*map(captions.given_notes, boards)])]))
         yield from self._legend([_MORE_OF_A_SUITE])
 
     def table(self, table: Table) -> Iterator[RenderableType]:
@@ -92,12 +94,14 @@ class _Page:
             yield _text(" ".join(new), "dim")
 
     def _parts(self, table: Table, rates_beside: bool = False) -> Iterator[RenderableType]:
-        room = self._width - min(_ROOM_FOR_NAME, max(_NARROWEST_NAME, *(len(line.label) + 1 for line in table.lines)))
+        name = max(_NARROWEST_NAME, *(len(line.label) + 1 for line in table.lines))
+        width = self._width
         if rates_beside:
-            room -= 1 + max(len("noise"), *(len(section.title) for section in table.sections))
-        for part in table.split(lambda part: sum(_widths(part, "\n")) <= room):
+            width -= 1 + max(len("noise"), *(len(section.title) for section in table.sections))
+        for part in table.split(lambda part: sum(_widths(part, "\n")) + min(name, _ROOM_FOR_NAME) <= width):
             # An interval goes beside its mean where the table then still fits, and otherwise under it.
-            yield _drawn(part, " " if sum(_widths(part, " ")) <= room else "\n", rates_beside)
+            fits = sum(_widths(part, " ")) + min(name, _LONGEST_NAME_IN_A_LINE) <= width
+            yield _drawn(part, " " if fits else "\n", rates_beside)
 
 
 def _text(text: str, style: str = "") -> Text:
