@@ -39,6 +39,8 @@ def stopped(cell: StoredCell) -> Iterator[tuple[int, float, int]]:
     with fixed_threads(1), watched_by(watch):
         *earlier, last = cell.train().outcome.history
     scores, first = last["validation"], getattr(cell.method, "warmup", 0) if not earlier else 0
+    if first is None:
+        sys.exit("Give the method's warm-up, as in gce[warmup=5]: no epoch of it can be chosen.")
     for patience in PATIENCES:
         best = [first + int(np.argmax(scores[first : epoch + 1])) for epoch in range(first, len(scores))]
         ends = (index for index, chosen in enumerate(best) if first + index - chosen >= patience)

@@ -28,7 +28,7 @@ def noisybench_methods() -> list[Entry]:
             version=1,
         ),
         _entry(
-            "balancemix", "balancemix:BalanceMix", "Mixes in minority rows, and refines labels pair by pair", version=1
+            "balancemix", "balancemix:BalanceMix", "Mixes in minority rows, and refines labels pair by pair", version=2
         ),
         _entry("bce", "bce:Bce", "Binary cross-entropy on the labels as they are; the reference", version=1),
         _entry("ccmn", "ccmn:Ccmn", "Unbiased loss for class-conditional noise", version=1),
@@ -42,11 +42,11 @@ def noisybench_methods() -> list[Entry]:
         _entry("elr", "elr:Elr", "Pulls predictions towards their own early average", version=1),
         _entry("epr", "epr:Epr", "Learns the observed pairs, and the number of labels in a row", _UNKNOWN, version=1),
         _entry("finetune", "finetune:Finetune", "BCE on all rows, and then on the trusted ones", version=1),
-        _entry("gce", "gce:Gce", "Generalised cross-entropy, after a BCE warm-up", _ILACO, version=1),
+        _entry("gce", "gce:Gce", "Generalised cross-entropy, after a BCE warm-up", _ILACO, version=2),
         _entry("glc", "glc:Glc", "Gold loss correction from trusted rows", _TLCM, version=1),
         _entry("gr-loss", "gr_loss:GrLoss", "Soft labels and a robust loss for unobserved pairs", _UNKNOWN, version=1),
         _entry("hill", "hill:Hill", "Discounts negatives that look like missing positives", _UNKNOWN, version=1),
-        _entry("hlc", "hlc:Hlc", "Replaces label sets that score far below the predicted one", version=1),
+        _entry("hlc", "hlc:Hlc", "Replaces label sets that score far below the predicted one", version=2),
         _entry("httn", "httn:Httn", "Transfers classifiers from head labels to tail labels", _ILACO, version=1),
         _entry(
             "ignore-unknown", "ignore_unknown:IgnoreUnknown", "BCE on the observed pairs alone", _UNKNOWN, version=1
@@ -71,10 +71,10 @@ def noisybench_methods() -> list[Entry]:
             "max-entropy", "max_entropy:MaxEntropy", "Maximises the entropy of unobserved pairs", _UNKNOWN, version=1
         ),
         _entry("mixup", "mixup:Mixup", "BCE on blends of two rows", version=1),
-        _entry("mllsc", "mllsc:Mllsc", "Corrects labels by thresholds on the current prediction", _ILACO, version=1),
+        _entry("mllsc", "mllsc:Mllsc", "Corrects labels by thresholds on the current prediction", _ILACO, version=2),
         _entry("mpvae", "mpvae:Mpvae", "Variational autoencoder with a multivariate probit", _TLCM, version=1),
         _entry("multi-t", "multi_t:MultiT", "Reweights by rates estimated from label correlations", _ILACO, version=1),
-        _entry("nem", "nem:Nem", "Expectation-maximisation over the hidden clean labels", _ILACO, version=1),
+        _entry("nem", "nem:Nem", "Expectation-maximisation over the hidden clean labels", _ILACO, version=2),
         _entry(
             "reweight-t", "reweight_t:ReweightT", "Reweights by rates estimated from anchor rows", _ILACO, version=1
         ),
@@ -84,5 +84,5 @@ def noisybench_methods() -> list[Entry]:
         _entry("trusted-only", "trusted_only:TrustedOnly", "BCE on the trusted rows alone", version=1),
         _entry("veit", "veit:Veit", "Learns from checked rows how to clean the others' labels", version=1),
         _entry("wan", "wan:Wan", "Takes unobserved pairs for negatives of a small weight", _UNKNOWN, version=1),
-        _entry("wsic", "wsic:Wsic", "A clean head, and a residual head for the noise", _ILACO, version=1),
+        _entry("wsic", "wsic:Wsic", "A clean head, and a residual head for the noise", _ILACO, version=2),
     ]

@@ -16,8 +16,10 @@ from noisybench.toolkit.limits import MOST_SCORES
 from noisybench.toolkit.losses import bce
 from noisybench.toolkit.mixing import TOKEN_DEPARTURE, blend_logits, blendable
 from noisybench.toolkit.mixtures import low_component_posterior
+from noisybench_baselines.warmups import usually, warmup_epochs
 
 _LABELS_AT_ONCE = 128
+_USUAL_WARMUP = 5
 
 
 def minority_chances(probabilities: Tensor, labels: Tensor) -> Tensor:
@@ -69,10 +71,13 @@ class BalanceMix(Method):
 
     alpha: float = option(4.0, "Near 0 rows stay apart; large values blend evenly", gt=0, search=(0.2, 8.0), log=True)
     confidence: float = option(0.975, "ε: the certainty that relabelling takes", ge=0.5, le=1, search=(0.55, 1.0))
-    warmup: int = option(5, "Epochs of blending before labels are refined", ge=1, search=(2, 20))
+    warmup: int | None = option(
+        None, f"Epochs of blending before labels are refined; {usually(_USUAL_WARMUP)}", ge=1, search=(2, 20)
+    )
 
     def fit(self, task: Task, trainer: Trainer) -> Fitted:
         network, observed, count = trainer.network(), trainer.tensor(task.labels), len(task.labels)
+        warmup = warmup_epochs(self.warmup, _USUAL_WARMUP, network)
         labels, weights = observed.clone(), torch.ones(observed.shape, device=trainer.device)
         # The running sum of the sampler's chances stays on the host, where batches are drawn.
         cumulative = torch.arange(1, count + 1, dtype=torch.float64) / count
@@ -88,13 +93,13 @@ class BalanceMix(Method):
             logits = trainer.infer(network)
             probabilities = logits.sigmoid()
             cumulative[:] = minority_chances(probabilities, observed).cpu().double().cumsum(dim=0)
-            if epoch + 1 >= self.warmup:
+            if epoch + 1 >= warmup:
                 posterior = clean_posterior(logits, observed)
                 labels[:], weights[:] = refine(probabilities, observed, posterior, self.confidence)
 
         memory = {"labels": labels, "weights": weights, "cumulative": cumulative}
         model = trainer.train(
-            objective, network=network, targets=labels, warmup=self.warmup, observers=[refresh], memory=memory
+            objective, network=network, targets=labels, warmup=warmup, observers=[refresh], memory=memory
         )
         facts = {"share of ambiguous pairs": (weights < 1).float().mean().item()}
         return Fitted(model, Diagnostics(corrected=labels.cpu().numpy(), facts=facts))

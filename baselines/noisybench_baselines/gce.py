@@ -7,7 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-from noisybench.contracts import LossMethod, option
+from noisybench.contracts import LossMethod, Predictor, Task, Trainer, option
+from noisybench_baselines.warmups import usually, warmup_epochs
+
+_USUAL_WARMUP = 5
 
 
 class Gce(LossMethod):
@@ -22,7 +25,13 @@ class Gce(LossMethod):
     )
 
     q: float = option(0.7, "Near 0 the loss is BCE; at 1 it is the absolute error", gt=0, le=1, search=(0.05, 1.0))
-    warmup: int = option(5, "Epochs of BCE before the loss takes over", ge=0, search=(1, 12))
+    warmup: int | None = option(  # type: ignore[assignment]
+        None, f"Epochs of BCE before the loss takes over; {usually(_USUAL_WARMUP)}", ge=0, search=(1, 12)
+    )
+
+    def fit(self, task: Task, trainer: Trainer) -> Predictor:
+        warmup = warmup_epochs(self.warmup, _USUAL_WARMUP, trainer.network())
+        return LossMethod.fit(self.model_copy(update={"warmup": warmup}), task, trainer)
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         # Through the logarithm: a direct power has an infinite slope at s = 0.

@@ -14,6 +14,9 @@ from torch import Tensor
 from noisybench.contracts import Array, Diagnostics, Fitted, Labels, Method, Step, Task, Trainer, option
 from noisybench.toolkit.limits import MOST_SCORES
 from noisybench.toolkit.losses import bce
+from noisybench_baselines.warmups import usually, warmup_epochs
+
+_USUAL_WARMUP = 5
 
 
 def dependences(labels: Labels) -> Array:
@@ -57,24 +60,28 @@ class Hlc(Method):
 
     threshold: float = option(0.4, "δ: the score ratio up to which a set is replaced", ge=0, lt=1, search=(0.05, 0.8))
     beta: float = option(0.5, "Weight of the probabilities against the dependences", gt=0, le=1, search=(0.2, 1.0))
-    warmup: int = option(5, "Epochs of BCE before the corrections", ge=0, search=(1, 12))
+    warmup: int | None = option(
+        None, f"Epochs of BCE before the corrections; {usually(_USUAL_WARMUP)}", ge=0, search=(1, 12)
+    )
     correction_epochs: int = option(5, "Epochs over which δ falls to 0", ge=1)
 
-    def threshold_at(self, epoch: int) -> float:
-        done = (epoch - self.warmup) / self.correction_epochs
+    def threshold_at(self, epochs_since_warmup: int) -> float:
+        done = epochs_since_warmup / self.correction_epochs
         return self.threshold * (1 - done) if 0 <= done < 1 else 0.0
 
     def fit(self, task: Task, trainer: Trainer) -> Fitted:
         labels, dependence = trainer.tensor(task.labels), trainer.tensor(dependences(task.labels))
+        network = trainer.network()
+        warmup = warmup_epochs(self.warmup, _USUAL_WARMUP, network)
 
         def objective(step: Step) -> Tensor:
             sets = step.targets
-            if threshold := self.threshold_at(step.epoch):
+            if threshold := self.threshold_at(step.epoch - warmup):
                 sets = corrected_sets(step.logits.detach(), sets, dependence, self.beta, threshold)
                 labels[step.rows] = sets.bool()
             return bce(step.logits, sets).mean()
 
-        model = trainer.train(objective, targets=labels, warmup=self.warmup, memory={"labels": labels})
+        model = trainer.train(objective, network=network, targets=labels, warmup=warmup, memory={"labels": labels})
         corrected = labels.cpu().numpy()
         changed = float((corrected != task.labels).any(axis=1).mean())
         return Fitted(model, Diagnostics(corrected=corrected, facts={"share of rows changed": changed}))

@@ -14,6 +14,9 @@ from torch import Tensor
 from noisybench.contracts import Diagnostics, Fitted, Method, Stage, Step, Task, Trainer, option
 from noisybench.toolkit.limits import MOST_SCORES
 from noisybench.toolkit.losses import bce, focal_margin
+from noisybench_baselines.warmups import usually, warmup_epochs
+
+_USUAL_WARMUP = 5
 
 
 class Mllsc(Method):
@@ -36,24 +39,29 @@ class Mllsc(Method):
     )
     margin: float = option(1.0, "Focal form: taken off the logits of observed positives", ge=0)
     gamma: float = option(2.0, "Focal form: focusing exponent", ge=0)
-    warmup: int = option(5, "Epochs before the correction begins", ge=0, search=(1, 12))
+    warmup: int | None = option(
+        None, f"Epochs before the correction begins; {usually(_USUAL_WARMUP)}", ge=0, search=(1, 12)
+    )
 
     def corrected(self, logits: Tensor, observed: Tensor) -> Tensor:
         p = logits.detach().sigmoid()
         return torch.where(observed > 0, p >= self.keep_from, p >= self.add_from).to(logits.dtype)
 
-    def loss(self, logits: Tensor, observed: Tensor, epoch: int) -> Tensor:
-        targets = observed if epoch < self.warmup else self.corrected(logits, observed)
+    def loss(self, logits: Tensor, observed: Tensor, corrects: bool) -> Tensor:
+        targets = self.corrected(logits, observed) if corrects else observed
         if self.form == "bce":
             return bce(logits, targets)
         return focal_margin(logits, observed, targets, self.margin, self.gamma)
 
     def fit(self, task: Task, trainer: Trainer) -> Fitted:
-        def objective(step: Step) -> Tensor:
-            return self.loss(step.logits, step.targets, step.epoch).mean()
+        network = trainer.network()
+        warmup = warmup_epochs(self.warmup, _USUAL_WARMUP, network)
 
-        stage = Stage(first_loss=partial(self.loss, epoch=0))
-        model = trainer.train(objective, warmup=self.warmup, memory={}, stage=stage)
+        def objective(step: Step) -> Tensor:
+            return self.loss(step.logits, step.targets, corrects=step.epoch >= warmup).mean()
+
+        stage = Stage(first_loss=partial(self.loss, corrects=not warmup))
+        model = trainer.train(objective, network=network, warmup=warmup, memory={}, stage=stage)
         logits = trainer.infer(model.network, to_host=True)
         corrected = self.corrected(logits, torch.tensor(task.labels)).bool().numpy()
         dropped = (task.labels & ~corrected).sum() / max(task.labels.sum(), 1)

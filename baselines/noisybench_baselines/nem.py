@@ -10,6 +10,9 @@ from torch import Tensor, nn
 from noisybench.contracts import Diagnostics, Fitted, Task, Trainer, option
 from noisybench.toolkit.flip_rates import Channel
 from noisybench.toolkit.rate_methods import RateMethod
+from noisybench_baselines.warmups import usually, warmup_epochs
+
+_USUAL_WARMUP = 3
 
 
 class Nem(RateMethod):
@@ -20,26 +23,31 @@ class Nem(RateMethod):
     faithfulness = "adapted"
     departures = (
         "The rates are estimated. The authors set them by hand, for one relation-extraction dataset.",
-        "The first phase, on the observed labels, lasts several epochs: an E-step on a network that still predicts "
+        "The first phase, on the observed labels, lasts whole epochs: an E-step on a network that still predicts "
         "the label frequencies erases the positives. After it, an E-step follows each epoch, not each 2,000 updates.",
         "The posterior is computed on logits, without the authors' floor of 1e-5, which lowers a certain positive.",
         "The network and optimiser are the backbone's. The settings of the 2023 journal version were not available.",
     )
 
-    warmup: int = option(3, "Epochs on the observed labels before the first E-step", ge=1, search=(1, 12))
+    warmup: int | None = option(
+        None, f"Epochs on the observed labels before the first E-step; {usually(_USUAL_WARMUP)}", ge=1, search=(1, 12)
+    )
 
     def fit(self, task: Task, trainer: Trainer) -> Fitted:
         rates, warnings = self.noise_rates(task, trainer)
         channel, observed = Channel.of(rates, trainer), trainer.tensor(task.labels)
-        targets = observed.float()
+        targets, first = observed.float(), trainer.network()
+        warmup = warmup_epochs(self.warmup, _USUAL_WARMUP, first)
 
         def posterior(network: nn.Module) -> Tensor:
             return channel.posterior(trainer.infer(network), observed)
 
         def e_step(network: nn.Module, epoch: int) -> None:
-            if epoch + 1 >= self.warmup:
+            if epoch + 1 >= warmup:
                 targets.copy_(posterior(network))
 
-        model = trainer.train(targets=targets, warmup=self.warmup, observers=[e_step], memory={"targets": targets})
+        model = trainer.train(
+            network=first, targets=targets, warmup=warmup, observers=[e_step], memory={"targets": targets}
+        )
         corrected = posterior(model.network).cpu().numpy()
         return Fitted(model, Diagnostics(corrected=corrected, rates=rates, warnings=warnings))

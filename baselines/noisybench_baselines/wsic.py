@@ -14,6 +14,7 @@ from noisybench.contracts import Labels, Method, Model, Need, Step, Task, Traine
 from noisybench.contracts.network import Network
 from noisybench.toolkit.losses import bce
 from noisybench.toolkit.wide import WideHead
+from noisybench_baselines.warmups import usually, warmup_epochs
 
 _NOISY_PER_TRUSTED = 9
 _STAND_IN_SHARE = 0.05
@@ -54,7 +55,11 @@ class Wsic(Method):
 
     mode: Literal["trusted", "noisy-only"] = option("trusted", "noisy-only does without trusted rows")
     alpha: float = option(0.1, "Weight of the trusted rows' loss", gt=0, search=(0.01, 3.0), log=True)
-    warmup: int | None = option(None, "Epochs of BCE on the noisy rows first; 0, or 10 if noisy-only", ge=0)
+    warmup: int | None = option(
+        None,
+        f"Epochs of BCE on the noisy rows first; 0. If noisy-only, {usually(_USUAL_WARMUP['noisy-only'])}",
+        ge=0,
+    )
 
     def needs(self) -> set[Need]:
         return {"trusted"} if self.mode == "trusted" else set()
@@ -72,7 +77,7 @@ class Wsic(Method):
         if trusted.all() or not trusted.any():
             raise UnsupportedError("it needs both trusted and untrusted rows")
         heads, pool = TwoHeads(trainer.network()), np.flatnonzero(trusted)
-        warmup = _USUAL_WARMUP[self.mode] if self.warmup is None else self.warmup
+        warmup = warmup_epochs(self.warmup, _USUAL_WARMUP[self.mode], heads)
 
         def objective(step: Step) -> Tensor:
             if step.epoch < warmup:

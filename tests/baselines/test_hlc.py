@@ -19,7 +19,7 @@ def test_only_the_set_far_below_the_predicted_one_is_replaced():
 
 
 def test_corrections_happen_in_five_epochs():
-    thresholds = [Hlc(threshold=0.4, warmup=5).threshold_at(epoch) for epoch in range(4, 12)]
+    thresholds = [Hlc(threshold=0.4).threshold_at(epoch) for epoch in range(-1, 7)]
     assert thresholds == pytest.approx([0, 0.4, 0.32, 0.24, 0.16, 0.08, 0, 0])
 
 

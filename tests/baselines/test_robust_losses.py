@@ -101,13 +101,13 @@ def test_permanent_corrections_accumulate_and_only_add():
 def test_mllsc(form, expected):
     method = Mllsc(form=form, keep_from=0.55, add_from=0.6)
     close(method.corrected(X_LOGITS, X_LABELS), [[1, 0, 0, 1]])
-    close(method.loss(X_LOGITS, X_LABELS, LATE), [expected])
+    close(method.loss(X_LOGITS, X_LABELS, corrects=True), [expected])
 
 
 @pytest.mark.parametrize("form", ["bce", "focal"])
 def test_mllsc_with_open_thresholds_is_its_warm_up(form):
-    opened = Mllsc(form=form, keep_from=0, add_from=1.1).loss(100 * Z, Y, LATE)
-    close(opened, Mllsc(form=form).loss(100 * Z, Y, 0))
+    opened = Mllsc(form=form, keep_from=0, add_from=1.1).loss(100 * Z, Y, corrects=True)
+    close(opened, Mllsc(form=form).loss(100 * Z, Y, corrects=False))
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_mllsc_with_open_thresholds_is_its_warm_up(form):
         Hill(gamma=0.5).loss,
         Sce().loss,
         lambda z, y: Splc(gamma=0.5).loss(z, y, y == 0, LATE),
-        lambda z, y: Mllsc(form="focal", gamma=0.5).loss(z, y, 0),
+        lambda z, y: Mllsc(form="focal", gamma=0.5).loss(z, y, corrects=False),
     ],
 )
 def test_extreme_logits_give_finite_losses_and_gradients(loss):
