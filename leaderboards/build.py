@@ -12,10 +12,13 @@ import typer
 from leaderboards.board import ROOT, board_files, board_folders, built_boards, results_csv
 from leaderboards.outside_rows import OUTSIDE_ROWS
 from leaderboards.staleness import is_stale, listed, stale_methods, suite_methods
+from noisybench.api.run import GridRun, execute, plan_grid
 from noisybench.cli import flags
 from noisybench.cli.console import CELL_FAILED, command
 from noisybench.contracts import InputError
+from noisybench.grid.request import Request
 from noisybench.registry.catalogue import suggestion
+from noisybench.reports.folder_files import require_replaceable
 from noisybench.reports.results_csv import read_cells, read_text
 from noisybench.results.folder import ResultsFolder
 from noisybench.results.records import DEFAULT_METRICS, Record
@@ -40,7 +43,7 @@ def build(
         bool, typer.Option("--stale", help="Only name the stale boards, and fail if any is.")
     ] = False,
     only_stale: Annotated[
-        bool, typer.Option("--only-stale", help="Of a suite, train only the methods that are new or stale.")
+        bool, typer.Option("--only-stale", help="Train only the methods that are new or stale.")
     ] = False,
     workers: flags.Workers = None,
     debug: flags.Debug = False,
@@ -90,22 +93,21 @@ def _kept_results(folder: BoardFolder) -> str:
 def _trained_results(folder: BoardFolder, given: Mapping[str, Any], only_stale: bool) -> str | None:
     """Of just the cells that the folder's grid files ask for. None if one of them failed.
 
-    A suite's methods are searched and trained apart, so with `only_stale` its fresh ones are kept as they are.
+    Each method is searched and trained apart, so with `only_stale` the fresh ones are kept as they are.
     """
-    from noisybench.api.run import run_grid
-
-    kept = _fresh_cells(folder) if only_stale and folder.suite else []
+    kept = _fresh_cells(folder) if only_stale else []
     records = {record.key: record for record, _ in kept}
     grids = defaultdict(list, {record.key: files for record, files in kept})
     fresh = {record.display_name for record in records.values()}
     # A default metric may be left empty, where one that is asked for by name must fit every dataset.
     metrics = None if tuple(folder.metrics) == DEFAULT_METRICS else folder.metrics
     for path, request in zip(folder.grid_files, folder.requests.values(), strict=True):
-        methods = [name for name in suite_methods(request) if name not in fresh] if fresh else None
+        # A suite's plan comes after its search, which must leave the fresh methods out too.
+        methods = [name for name in suite_methods(request) if name not in fresh] if fresh and folder.suite else None
         if methods == []:
             continue
         logger.info("%s/%s", folder.path.name, path.name)
-        ran = run_grid(read_request({**given, "metrics": metrics, "methods": methods}, path))
+        ran = _run(read_request({**given, "metrics": metrics, "methods": methods}, path), fresh)
         for record in ran.records:
             records.setdefault(record.key, record if folder.suite else _only(record, ran.plan.metrics))
             grids[record.key].append(path.name)
@@ -114,6 +116,16 @@ def _trained_results(folder: BoardFolder, given: Mapping[str, Any], only_stale: 
     if any(record.status == "failed" for record in records.values()):
         return None
     return results_csv(list(records.values()), grids)
+
+
+def _run(request: Request, without: Collection[str]) -> GridRun:
+    """`without` are display names."""
+    plan = plan_grid(request)
+    require_replaceable(plan.folder, plan.grid.inputs)
+    plan.cells, plan.pending = (
+        [planned for planned in cells if planned.display_name not in without] for cells in (plan.cells, plan.pending)
+    )
+    return GridRun(plan, execute(plan))
 
 
 def _fresh_cells(folder: BoardFolder) -> list[tuple[Record, list[str]]]:

@@ -21,6 +21,7 @@ from noisybench.reports.statistics import (
     places,
 )
 from noisybench.reports.table import ABSENT, NO_DIFFERENCE, Entry, Line, Section, Table
+from noisybench.results.records import STALE
 from noisybench.results.tracks import TRACKS
 from noisybench.toolkit.wording import counted
 
@@ -174,8 +175,8 @@ def advice_on_seeds(overalls: Sequence[Overall]) -> SeedAdvice | None:
 
 
 def method_line(entrant: Entrant, overall: Overall, entries: list[Entry]) -> Line:
-    """With a remark on what the method lacks."""
-    gaps = []
+    """With a remark on what the method lacks, and on its age."""
+    gaps = [STALE] if any(STALE in row.records[0].marks for row in entrant.rows.values()) else []
     if len(entrant.rows) < len(overall.conditions):
         tracks = list(dict.fromkeys(at.track for at in entrant.rows))
         fills_them = len(entrant.rows) == sum(at.track in tracks for at in overall.conditions)

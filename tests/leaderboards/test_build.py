@@ -6,6 +6,7 @@ import typer
 
 from leaderboards.build import build
 from noisybench.datasets import profiles
+from noisybench.results.folder import ResultsFolder
 from noisybench.suites import shipped
 from tests.leaderboards.notices import wrong_notices
 
@@ -56,6 +57,19 @@ def test_boards_share_cells_and_each_holds_only_its_own(boards):
     (boards / "two/board.md").unlink()
     built(boards, "two", redraw=True)
     assert (boards / "two/board.md").read_text(encoding="utf-8") == second
+
+
+def test_only_stale_trains_the_new_method_and_keeps_the_other_rows_as_they_are(boards):
+    built(boards, "one")
+    table, grid = boards / "one/results.csv", boards / "one/grid.toml"
+    before = table.read_text().splitlines()
+    shutil.rmtree(boards.parent / "results")
+    grid.write_text(grid.read_text().replace('"gce"', '"gce,sce"'))
+
+    built(boards, "one", only_stale=True)
+    assert [record.display_name for record in ResultsFolder(boards.parent / "results").records()] == ["sce"]
+    *kept, new = table.read_text().splitlines()
+    assert (kept, ",sce," in new) == (before, True)
 
 
 @pytest.mark.parametrize(("name", "status"), [("bad", 1), ("published", 2), ("onne", 2)])

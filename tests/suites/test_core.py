@@ -84,6 +84,8 @@ def test_a_raised_version_marks_just_its_shipped_rows(cli, records, monkeypatch)
     monkeypatch.setitem(offers()[METHODS.hook], "gce", [Offer(plugin, replace(entry, version=entry.version + 1))])
     assert {record.display_name for record in shipped(CORE) if STALE in record.marks} == before | {"gce"}
     assert "gce (stale)" in cli("leaderboard", "core", "--datasets", "digits", "--format", "markdown").stdout
+    ranking = " ".join(cli("leaderboard", "core", "--datasets", "digits").stdout.split())
+    assert ("gce (stale)" in ranking, "(stale): trained by an earlier version" in ranking) == (True, True)
     board = BoardFolder(ROOT / "core")
     assert "gce" in stale_methods(board, CORE.results_file.read_text(encoding="utf-8"))
 
