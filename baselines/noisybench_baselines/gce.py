@@ -23,6 +23,7 @@ class Gce(LossMethod):
         "Each label is its own two-class problem; the paper has one class for each row.",
         "BCE comes first. With sparse labels, positives otherwise lose their gradient before they are learned.",
     )
+    reads_known = True
 
     q: float = option(0.7, "Near 0 the loss is BCE; at 1 it is the absolute error", gt=0, le=1, search=(0.05, 1.0))
     warmup: int | None = option(  # type: ignore[assignment]

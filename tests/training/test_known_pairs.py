@@ -11,7 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as bce
 from noisybench.contracts import LossMethod, Method, Stage
 from noisybench.kit.toys import ToyCell, toy_dataset, with_inputs, with_unknown_labels
 from noisybench.pipeline.protocol import make_trainer
-from noisybench.registry.catalogue import BACKBONES
+from noisybench.registry.catalogue import BACKBONES, METHODS
 from noisybench_baselines.bce import Bce
 
 DATA = with_unknown_labels(toy_dataset(), 0.5)
@@ -85,6 +85,11 @@ def test_a_new_fit_has_to_declare_again_that_it_reads_the_mask():
     assert ToyCell(AssumesAbsent(), BACKBONE, DATA).new_task().known is None
     assert np.array_equal(scores(AssumesAbsent()), scores(Bce(), known=None))
     assert scores(Bce()).mean() > scores(AssumesAbsent()).mean() + 0.3
+
+
+@pytest.mark.parametrize("name", ["asl", "gce", "hill", "sce", "crossfit", "finetune", "trusted-only", "veit"])
+def test_the_built_in_methods_that_are_said_to_leave_unknown_pairs_out_get_the_mask(name):
+    assert ToyCell(METHODS.build(name).component, BACKBONE, DATA).new_task().known is not None
 
 
 def test_every_pair_counts_unknown_ones_from_the_start():
