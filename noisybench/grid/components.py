@@ -10,6 +10,7 @@ from noisybench.datasets.sources import find_source
 from noisybench.grid.request import Request
 from noisybench.grid.settings import Settings
 from noisybench.metrics.thresholds import CUTOFF_RULES
+from noisybench.migrations.grids import former_options
 from noisybench.pipeline.scoring import canonical_name
 from noisybench.pipeline.suitability import chosen_backbone
 from noisybench.registry.catalogue import BACKBONES, DATASETS, METHODS, NOISE_MODELS, Named
@@ -94,14 +95,27 @@ def resolve(request: Request) -> Grid:
     sources = {source.label: source for source in map(find_source, DATASETS.expand(settings.datasets))}
     for cells in itertools.accumulate(_most_cells(request, label) for label in sources):
         _require_few(cells)
+    datasets = [_on_dataset(request, source) for source in sources.values()]
     return Grid(
         settings=settings,
-        datasets=[_on_dataset(request, source) for source in sources.values()],
+        datasets=datasets,
         metrics=tuple(dict.fromkeys(map(canonical_name, settings.metrics or DEFAULT_METRICS))),
-        display_names={METHODS.build(spec).label: name for spec, name in settings.names.items()},
+        display_names=_display_names(settings, datasets),
         rerun=frozenset(METHODS.build(spec).label for spec in METHODS.expand(settings.rerun)),
         dry_run=request.dry_run,
     )
+
+
+def _display_names(settings: Settings, datasets: list[DatasetGrid]) -> dict[str, str]:
+    names = {METHODS.build(spec).label: name for spec, name in settings.names.items()}
+    together = {frozenset(method.label for method in methods) for part in datasets for methods in part.methods.values()}
+    for labels in together if names else ():
+        for label in labels.difference(names):
+            spec = parse(label)
+            former = str(Spec(spec.name, former_options(spec.name, spec.options)))
+            if former in names and former not in labels:
+                names[label] = names[former]
+    return names
 
 
 def _load_plugins(request: Request) -> None:

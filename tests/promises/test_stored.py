@@ -16,6 +16,8 @@ import pytest
 from sklearn.base import clone
 
 import noisybench
+from noisybench.grid.components import resolve
+from noisybench.grid.request import Request
 from tests.models.files import scores
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -185,4 +187,20 @@ def test_a_grid_file_trains_the_same_cells_to_the_same_scores(results, grid, fol
 
     stored = table()
     noisybench.run(config=grid, out=folder, debug=True, device="cpu")
-    pd.testing.assert_frame_equal(table(), stored, atol=0.05)
+    # The tuned grid spells out a warm-up that was then the default. That is another cell now, under the same name.
+    again = stored[stored.name == "gce (tuned)"].assign(method="gce[warmup=5]")
+    assert len(again) == (2 if folder == "tuned" else 0)
+    pd.testing.assert_frame_equal(table(), pd.concat([stored, again], ignore_index=True), atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("methods", "named"),
+    [
+        (["gce[q=0.5,warmup=5]"], {"gce[q=0.5,warmup=5]"}),
+        (["gce[q=0.5,warmup=5]", "gce[q=0.5]"], {"gce[q=0.5]"}),
+        (["gce[q=0.5,warmup=4]"], set()),
+    ],
+)
+def test_a_name_follows_a_method_whose_warm_up_is_no_longer_the_default(methods, named):
+    grid = resolve(Request.of({"methods": methods, "names": {"gce[q=0.5]": "mine"}}))
+    assert {method for method in methods if grid.display_names.get(method) == "mine"} == named
