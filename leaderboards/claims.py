@@ -82,7 +82,7 @@ def loses_less(method: str, *rivals: str, low: float, high: float) -> dict[str, 
     return {rival: kept(method, 1) | kept(rival, -1) for rival in rivals}
 
 
-_BASELINES = ("bce", "gce", "mllsc", "nem", "reweight-t", "wsic[mode=noisy-only]")
+_BASELINES = ("bce", "gce", "mllsc[warmup=5]", "multi-t", "nem", "reweight-t", "wsic[mode=noisy-only]")
 """Those of iLaCo's paper that are on many-labels."""
 _LOSS, _FILTER, _RANK = "loss", "loss, filter", "loss, filter, rank"
 _HIGH = (0.6,)
@@ -90,7 +90,7 @@ _HIGH = (0.6,)
 ILACO = [
     Claim("It beats its baselines on a BiLSTM (§3.2)", "bilstm", over("ilaco", "bce", "gce", "attentionxml")),
     Claim(
-        "It beats its baselines on the shared network, at noise 0.2 to 0.6; all but `bce` ran only on delicious",
+        "It beats its baselines on the shared network, at noise 0.2 to 0.6; two ran only on delicious",
         "many-labels",
         over(MANY_LABEL_ILACO, *_BASELINES, rates=(0.2, 0.4, 0.6)),
     ),
