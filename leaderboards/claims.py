@@ -63,7 +63,10 @@ class Claim:
         figure = f"{found.estimate.mean:+z.1f} ± {found.estimate.half_width or 0:.1f}"
         against = f" against `{found.rival}`" if len(self.contrasts) > 1 else ""
         link = ", ".join(f"[{board}](../leaderboards/{board}/board.md)" for board in boards)
-        return f"| {self.text} | {link} | {figure}{against} | {found.verdict} |"
+        verdict: str = found.verdict
+        if verdict == "Holds" and found.exceptions:
+            verdict += f" on average, but not on {' or '.join(found.exceptions)}"
+        return f"| {self.text} | {link} | {figure}{against} | {verdict} |"
 
 
 def over(method: str, *rivals: str, **where: Any) -> dict[str, Contrast]:

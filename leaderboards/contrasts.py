@@ -49,6 +49,8 @@ class Judged:
     rival: str
     """The name of the contrast that decides, or else of the least."""
     estimate: Estimate
+    exceptions: list[str]
+    """The datasets on which the mean of some contrast is below the bound."""
 
 
 def judged(records: Sequence[Record], measure: str, contrasts: Mapping[str, Contrast], bound: float) -> Judged:
@@ -56,22 +58,30 @@ def judged(records: Sequence[Record], measure: str, contrasts: Mapping[str, Cont
 
     To hold it must pass each test, so those need no correction. One failure refutes it, so those are corrected.
     """
-    tests = {name: _tested(records, measure, contrast, bound) for name, contrast in contrasts.items()}
+    excesses = {name: _excess(records, measure, contrast, bound) for name, contrast in contrasts.items()}
+    tests = {name: _tested(excess, bound) for name, excess in excesses.items()}
     by_mean = sorted(tests, key=lambda name: tests[name][0].mean)
     refuting = [name for name in by_mean if tests[name][0].mean < bound and tests[name][1] < LEVEL / len(tests)]
     open_ones = [name for name in by_mean if tests[name][0].mean <= bound or tests[name][1] >= LEVEL]
     verdict: Verdict = "Does not hold" if refuting else "Undecided" if open_ones else "Holds"
     shown = (refuting or open_ones or by_mean)[0]
-    return Judged(verdict, shown, tests[shown][0])
+    below = {name for excess in excesses.values() for name, own in excess.items() if fmean(own.values()) < 0}
+    return Judged(verdict, shown, tests[shown][0], sorted(below))
 
 
-def _tested(records: Sequence[Record], measure: str, contrast: Contrast, bound: float) -> tuple[Estimate, float]:
-    """The contrast's mean over the datasets that have all its terms, and the two-sided p of its being `bound`."""
+def _excess(records: Sequence[Record], measure: str, contrast: Contrast, bound: float) -> dict[str, dict[int, float]]:
+    """The contrast above `bound`, by dataset and seed, where all its terms are there."""
     terms = [(weight, cells.values(records, measure)) for cells, weight in contrast.items()]
     tasks = sorted(set.intersection(*(set(values) for _, values in terms)))
-    excess = {task: sum(weight * values[task] for weight, values in terms) - bound for task in tasks}
-    by_dataset = grouped(tasks, lambda task: task[0])
-    found = overall_test({name: stratum([{task[1]: excess[task] for task in own}]) for name, own in by_dataset.items()})
+    return {
+        name: {task[1]: sum(weight * values[task] for weight, values in terms) - bound for task in own}
+        for name, own in grouped(tasks, lambda task: task[0]).items()
+    }
+
+
+def _tested(excess: Mapping[str, dict[int, float]], bound: float) -> tuple[Estimate, float]:
+    """The contrast's mean over the datasets, and the two-sided p of its being `bound`."""
+    found = overall_test({name: stratum([by_seed]) for name, by_seed in excess.items()})
     return replace(found.difference, mean=found.difference.mean + bound), 1.0 if found.p is None else found.p
 
 

@@ -212,13 +212,27 @@ def _conclusion(overall: Overall) -> str:
         return f"{best}. That is undecided, as a verdict takes {FEWEST_SEEDS} seeds."
     if not lead.unbeaten:
         beaten = name(lead.runner_up) if lead.contenders == 2 else f"each of the other {lead.contenders - 1}"
-        return f"{best}. It is significantly better than {beaten}."
+        return f"{best}. It is significantly better than {beaten}{_exceptions(overall)}."
     if None in lead.unbeaten:
         return f"{best}. Whether it is really better than {overall.reference} is undecided."
     rivals = _some([name(each) for each in lead.unbeaten])
     if lead.leader is None:
         return f"{best}. Whether it is really better than {rivals} is undecided."
     return f"{best}. It is significantly better than {overall.reference}; against {rivals} it is undecided."
+
+
+def _exceptions(overall: Overall) -> str:
+    """A test over seeds is sure of a mean, even where the datasets disagree."""
+    leader, metric = overall.lead.leader, overall.main_metric
+    gains = {each.name: overall.by_dataset(each, metric) for each in overall.entrants if each.name in overall.ranks}
+    gains[overall.reference] = dict.fromkeys(overall.datasets, 0.0)
+    own = gains.get(leader.name if leader else overall.reference, {})
+    behind = []
+    for dataset, gain in own.items() if not overall.across_datasets else ():
+        best = max(gains, key=lambda name: gains[name].get(dataset, -math.inf))
+        if round(gains[best][dataset] - gain, DIGITS) > 0:
+            behind.append(f"{best} on {dataset}")
+    return f" on average, but behind {' and '.join(behind)}" if behind else ""
 
 
 def _scope(overall: Overall) -> Iterator[str]:

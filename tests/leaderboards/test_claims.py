@@ -47,6 +47,19 @@ def test_the_interval_is_the_paired_t_tests():
     assert judged(records, "mAP", claims.over("ours", "a"), 0).estimate.half_width == pytest.approx((high - low) / 2)
 
 
+def test_a_claim_that_holds_on_average_names_the_dataset_on_which_it_does_not(monkeypatch):
+    def on(dataset, **leads):
+        return [
+            each.model_copy(update={"cell": each.cell.model_copy(update={"dataset": dataset})})
+            for each in board(**leads)
+        ]
+
+    monkeypatch.setattr(claims, "board_records", lambda _: [*on("first", a=5, b=2), *on("second", a=-1, b=2)])
+    assert claims.Claim("", "toy", claims.over("ours", "b")).row("mAP").endswith("| Holds |")
+    both = claims.Claim("", "toy", claims.over("ours", "a", "b"))
+    assert both.row("mAP").endswith("| Holds on average, but not on second |")
+
+
 def test_two_seeds_decide_nothing_and_a_missing_rival_is_an_error():
     records = [record for record in board(a=30) if record.cell.seed < 2]
     assert judged(records, "mAP", claims.over("ours", "a"), 0).verdict == "Undecided"

@@ -127,6 +127,16 @@ def test_the_sentence_claims_no_more_than_the_tests_allow(gains, words):
     assert words in said(grid(gains))
 
 
+@pytest.mark.parametrize(
+    ("a_on_y", "b_on_y", "ending"),
+    [(3, 2, "2."), (3, 4, "2 on average, but behind b on y."), (-1, -2, "2 on average, but behind bce on y.")],
+)
+def test_a_verdict_over_seeds_names_the_dataset_on_which_the_leader_is_behind(a_on_y, b_on_y, ending):
+    on_x = grid({"a": 9 + STEADY, "b": 1 - STEADY}, "x")
+    on_y = grid({"a": a_on_y + STEADY, "b": b_on_y - STEADY}, "y")
+    assert said([*on_x, *on_y]).endswith(f"It is significantly better than each of the other {ending}")
+
+
 @pytest.mark.parametrize(("count", "has_interval"), [(1, False), (2, True)])
 def test_too_few_seeds_decide_nothing(count, has_interval):
     records = [each for each in grid({"a": 30 + STEADY}, "wxyz") if each.cell.seed < count]
