@@ -94,7 +94,7 @@ def _alike(inputs: list[Array]) -> list[Matrix]:
 
 OUTSIDE_ROWS = {
     "core-2": [
-        OutsideRow("logistic-reference", logistic_scores, "logits", ("real",)),
+        OutsideRow("logistic-reference", logistic_scores, "logits", ("real", "injected")),
         OutsideRow("extra-trees", tree_scores, "probabilities", ("real",)),
     ],
     "many-labels-1": [OutsideRow("napkinxc", partial(napkinxc_scores, best=10), "probabilities", ("injected",))],
