@@ -10,6 +10,7 @@ from noisybench.reports import folder_files, html
 from noisybench.reports.boards import make_boards
 from noisybench.reports.html.reproduction import reproduction
 from noisybench.results.folder import ResultsFolder
+from noisybench.results.records import OUTSIDE
 from noisybench.suites.definitions import CORE
 from noisybench.suites.shipped import shipped
 from tests.processes import TINY
@@ -232,12 +233,14 @@ def test_a_ceiling_that_cannot_be_asked_for_alone_is_still_reproduced(name, plan
 
 def test_the_command_under_a_suites_board_plans_that_board_alone(planned):
     records = [each for each in shipped(CORE) if (each.cell.dataset, each.cell.noise_model) == ("digits", "swap")]
-    ((step,),) = map(reproduction, make_boards(records))
+    ((step, outside),) = map(reproduction, make_boards(records))
     assert "swap" in shlex.split(step.command)
+    assert outside.command.startswith("noisybench import")
+    assert outside.command.endswith("--name logistic-reference")
     again = planned(step.command, "", "")
 
     def settings(cell):
         return cell.model_copy(update={"protocol": cell.protocol.model_copy(update={"suite": None})})
 
-    assert {header.cell for header in again} == {settings(each.cell) for each in records}
+    assert {header.cell for header in again} == {settings(each.cell) for each in records if OUTSIDE not in each.marks}
     assert "--suite core-2 --datasets digits --methods" in Page(html.render(contents(records))).text
