@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import average_precision_score
 
 import noisybench
 from tests.auditing.scripted import flat, lines, save
@@ -142,9 +143,12 @@ def test_a_model_is_evaluated_as_it_was(stored, name):
     found, expected = noisybench.evaluate_model("model", "new.csv"), stored_json("evaluated.json")
     assert (found.rows, found.labels) == (expected["rows"], expected["labels"])
     for metric, figures in expected["metrics"].items():
-        # Some processors round the scores of equal rows apart, which breaks ties among these few rows.
-        slack = 1.0 if metric == "mAP" else 1e-6
-        assert found.metrics[metric].model.value == pytest.approx(figures["model"]["value"], abs=slack)
+        allowed = [figures["model"]["value"]]
+        if (name, metric) == ("lines", "mAP"):
+            # The stored figure is from a processor that rounded the scores of equal rows apart. Others keep the ties.
+            scores = pd.read_csv("predicted.csv").filter(like="score_").round(5)
+            allowed.append(100 * average_precision_score(pd.get_dummies(pd.read_csv("new.csv").label), scores))
+        assert found.metrics[metric].model.value in [pytest.approx(value) for value in allowed]
 
 
 def test_evaluate_says_how_it_read_and_takes_the_users_option(cli, stored):
