@@ -223,12 +223,14 @@ def _conclusion(overall: Overall) -> str:
 
 def _exceptions(overall: Overall) -> str:
     """A test over seeds is sure of a mean, even where the datasets disagree."""
+    if overall.across_datasets:
+        return ""
     leader, metric = overall.lead.leader, overall.main_metric
     gains = {each.name: overall.by_dataset(each, metric) for each in overall.entrants if each.name in overall.ranks}
     gains[overall.reference] = dict.fromkeys(overall.datasets, 0.0)
     own = gains.get(leader.name if leader else overall.reference, {})
     behind = []
-    for dataset, gain in own.items() if not overall.across_datasets else ():
+    for dataset, gain in own.items():
         best = max(gains, key=lambda name: gains[name].get(dataset, -math.inf))
         if round(gains[best][dataset] - gain, DIGITS) > 0:
             behind.append(f"{best} on {dataset}")
