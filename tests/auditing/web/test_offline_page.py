@@ -69,11 +69,26 @@ def tab(comments, browser):
     opened.value("localStorage.clear()")
 
 
-def test_keys_work_at_once_after_a_filter_is_picked(tab):
-    tab.click("#label")
-    for key in ("s", "u", "Enter", "ArrowDown", "c"):
+def pick_from_the_list(tab):
+    """What the page gets from an open list. Chromium may shut a real one between two keys, when another tab loads."""
+    tab.value("label.value = [...label.options].find(option => option.text === 'surprise').value")
+    tab.value("label.dispatchEvent(new Event('change', {bubbles: true}))")
+
+
+def pick_by_typing(tab):
+    tab.press("s")
+    for key in ("u", "Enter"):
+        tab.press(key, after=0.1)
+
+
+@pytest.mark.parametrize("pick", [pick_from_the_list, pick_by_typing])
+def test_keys_work_at_once_after_a_filter_is_picked(tab, pick):
+    tab.focus("#label")
+    pick(tab)
+    for key in ("ArrowDown", "c"):
         tab.press(key)
-    assert tab.text("#count").startswith("1 of")
+    assert tab.text("#count") == "1 of 16 decided"
+    assert tab.value("Object.values(decisions).map(line => [line.label, line.decision])") == [["surprise", "change"]]
 
 
 def test_no_key_decides_a_pair_that_is_out_of_sight(tab):
